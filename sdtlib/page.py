@@ -1,0 +1,137 @@
+"""What a chapter shows: computed prose, numbered figures and numbered tables.
+
+Each function displays something that reads well in JupyterLab, and marks it in the output's
+``sdt`` metadata, from which `sdtlib.book` makes the captions, labels and CSV files of a page.
+"""
+
+import base64
+import io
+import logging
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from inspect import cleandoc
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import display
+
+from sdtlib.figures.style import STYLE
+from sdtlib.tables import to_csv
+
+
+def begin() -> None:
+    """Set the book's figure style, and keep samplers' chatter off the page."""
+    plt.rcParams.update(STYLE)
+    logging.disable(logging.WARNING)
+    warnings.filterwarnings("ignore", category=FutureWarning)
+    warnings.filterwarnings("ignore", message="IProgress not found")
+
+
+def say(text: str) -> None:
+    """Show prose, in MyST Markdown. On the site the cell's code is left out."""
+    display({"text/markdown": cleandoc(text)}, metadata={"sdt": {"kind": "prose"}}, raw=True)
+
+
+def figure(drawn: Any, name: str, caption: str, alt: str) -> None:
+    """Show a figure (or the figure of some axes), cited in prose as {numref}`fig-<name>`."""
+    drawn = np.ravel(drawn)[0].figure
+    buffer = io.BytesIO()
+    drawn.savefig(buffer, format="png", dpi=150)
+    plt.close(drawn)
+    marks = {"kind": "figure", "name": name, "caption": _line(caption), "alt": _line(alt)}
+    display(
+        {"image/png": base64.b64encode(buffer.getvalue()).decode(), "text/plain": _line(alt)},
+        metadata={"sdt": marks, "image/png": {"width": round(100 * drawn.get_figwidth())}},
+        raw=True,
+    )
+    _caption(caption)
+
+
+def table(
+    shown: pd.DataFrame,
+    name: str,
+    caption: str,
+    digits: int | Mapping[str, int] = 2,
+    data: pd.DataFrame | None = None,
+) -> None:
+    """Show a table, cited in prose as {numref}`tab-<name>`; a report saves ``tables/<name>.csv``.
+
+    Parameters
+    ----------
+    shown
+        What the reader sees. Its cells are plain text, and a named index becomes columns.
+    digits
+        Decimals of all floating-point columns, or of each by name.
+    data
+        What the CSV file holds, if that is not ``shown`` at full precision.
+    """
+    shown = shown.reset_index() if any(shown.index.names) else shown
+
+    def cell(column: str, value: Any) -> str:
+        places = digits if isinstance(digits, int) else digits.get(column, 2)
+        if pd.isna(value):
+            return ""
+        return number(value, places) if isinstance(value, float) else escape(value)
+
+    rows = [
+        [escape(column) for column in shown],
+        ["--:" if pd.api.types.is_numeric_dtype(kind) else ":--" for kind in shown.dtypes],
+        *([cell(*pair) for pair in row.items()] for row in shown.to_dict("records")),
+    ]
+    _caption(caption)
+    display(
+        {"text/markdown": "\n".join(f"| {' | '.join(row)} |" for row in rows)},
+        metadata={
+            "sdt": {
+                "kind": "table",
+                "name": name,
+                "caption": _line(caption),
+                "csv": to_csv(shown if data is None else data),
+            }
+        },
+        raw=True,
+    )
+
+
+def number(value: float, digits: int = 2) -> str:
+    """A number for print, with a true minus sign and no negative zero.
+
+    >>> number(-0.402), number(-0.001), number(12000, 0)
+    ('−0.40', '0.00', '12,000')
+    """
+    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def interval(low: float, high: float, digits: int = 2) -> str:
+    """An interval for print.
+
+    >>> interval(-0.1, 0.16)
+    '[−0.10, 0.16]'
+    """
+    return f"[{number(low, digits)}, {number(high, digits)}]"
+
+
+def listing(things: Iterable[object], empty: str = "none") -> str:
+    """Things joined as in a sentence.
+
+    >>> listing(["H", "M", "FA"])
+    'H, M and FA'
+    """
+    *first, last = [str(thing) for thing in things] or [empty]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def escape(text: object) -> str:
+    """Text made safe for Markdown, so that a user's label is never read as markup or maths."""
+    return re.sub(r"([\\`*_{}\[\]<>()#+!|$&~:@%=\"'-])", r"\\\1", _line(str(text)))
+
+
+def _line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _caption(text: str) -> None:
+    display({"text/markdown": _line(text)}, metadata={"sdt": {"kind": "caption"}}, raw=True)

@@ -1,0 +1,29 @@
+"""Where the library, the book's sources and the cache are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+PACKAGE = Path(__file__).resolve().parent
+
+
+def book_root() -> Path:
+    """The folder that holds ``_toc.yml``, ``book/``, ``notebooks/`` and ``data/``.
+
+    ``SDT_BOOK`` names it outright. Otherwise it is the copy of the book that contains the
+    working directory, then the one inside the installed wheel, then the checkout.
+    """
+    if "SDT_BOOK" in os.environ:
+        return Path(os.environ["SDT_BOOK"])
+    for folder in (Path.cwd(), *Path.cwd().parents, PACKAGE / "_book"):
+        if all(
+            (folder / name).exists() for name in ("_toc.yml", "notebooks", "data/mech_table1.csv")
+        ):
+            return folder
+    return PACKAGE.parent
+
+
+def cache_root() -> Path:
+    """The one on-disk cache: ``SDT_CACHE``, or the user's cache folder. Safe to delete."""
+    return Path(os.environ.get("SDT_CACHE") or platformdirs.user_cache_path("sdtlib"))

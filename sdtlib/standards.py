@@ -1,0 +1,9 @@
+"""The standards that every result in the book is held to."""
+
+#: Intervals are 95% and equal-tailed. An effect is detected when its interval excludes 0.
+ALPHA = 0.05
+INTERVAL = (ALPHA / 2, 1 - ALPHA / 2)
+
+#: A fit has converged when all it reports meets both limits (Vehtari et al., 2021).
+MAX_R_HAT = 1.01
+MIN_ESS = 400
