@@ -6,14 +6,13 @@ versions of the numerical packages, so a result is never served stale.
 
 import os
 import pickle
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import joblib
+from filelock import FileLock
 
 from sdtlib.paths import PACKAGE, book_root, cache_root
 
@@ -46,14 +45,17 @@ def key(*inputs: Any, source: tuple[str, ...] = ("**/*.py",)) -> str:
 def remember[T](digest: str, compute: Callable[[], T]) -> T:
     """The result stored under ``digest``, computed first if there is none."""
     path = cache_root() / "results" / f"{digest}.pickle"
-    if path.exists():
-        return pickle.loads(path.read_bytes())
-    result = compute()
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Written aside and renamed, so that a second process never reads half a file.
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        pickle.dump(result, file)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
-    return result
+    # A second process that wants the same result waits for it, and does not compute it again.
+    with FileLock(path.with_suffix(".lock")):
+        if path.exists():
+            return pickle.loads(path.read_bytes())
+        result = compute()
+        # Written aside and renamed, so that a kill or a full disk never leaves half a file.
+        aside = path.with_suffix(".part")
+        with aside.open("wb") as file:
+            pickle.dump(result, file)
+            file.flush()
+            os.fsync(file.fileno())
+        aside.replace(path)
+        return result

@@ -7,7 +7,6 @@ Each function displays something that reads well in JupyterLab, and marks it in 
 import base64
 import io
 import logging
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from inspect import cleandoc
@@ -19,7 +18,10 @@ import pandas as pd
 from IPython.display import display
 
 from sdtlib.figures.style import STYLE
+from sdtlib.markup import escape, markdown_table, one_line, unescape
 from sdtlib.tables import to_csv
+
+__all__ = ["begin", "escape", "figure", "interval", "listing", "number", "say", "table"]
 
 
 def begin() -> None:
@@ -41,9 +43,9 @@ def figure(drawn: Any, name: str, caption: str, alt: str) -> None:
     buffer = io.BytesIO()
     drawn.savefig(buffer, format="png", dpi=150)
     plt.close(drawn)
-    marks = {"kind": "figure", "name": name, "caption": _line(caption), "alt": _line(alt)}
+    marks = {"kind": "figure", "name": name, "caption": one_line(caption), "alt": one_line(alt)}
     display(
-        {"image/png": base64.b64encode(buffer.getvalue()).decode(), "text/plain": _line(alt)},
+        {"image/png": base64.b64encode(buffer.getvalue()).decode(), "text/plain": unescape(alt)},
         metadata={"sdt": marks, "image/png": {"width": round(100 * drawn.get_figwidth())}},
         raw=True,
     )
@@ -76,19 +78,19 @@ def table(
             return ""
         return number(value, places) if isinstance(value, float) else escape(value)
 
-    rows = [
+    text = markdown_table(
         [escape(column) for column in shown],
-        ["--:" if pd.api.types.is_numeric_dtype(kind) else ":--" for kind in shown.dtypes],
-        *([cell(*pair) for pair in row.items()] for row in shown.to_dict("records")),
-    ]
+        ([cell(*pair) for pair in row.items()] for row in shown.to_dict("records")),
+        right=[pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes],
+    )
     _caption(caption)
     display(
-        {"text/markdown": "\n".join(f"| {' | '.join(row)} |" for row in rows)},
+        {"text/markdown": text},
         metadata={
             "sdt": {
                 "kind": "table",
                 "name": name,
-                "caption": _line(caption),
+                "caption": one_line(caption),
                 "csv": to_csv(shown if data is None else data),
             }
         },
@@ -124,14 +126,5 @@ def listing(things: Iterable[object], empty: str = "none") -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def escape(text: object) -> str:
-    """Text made safe for Markdown, so that a user's label is never read as markup or maths."""
-    return re.sub(r"([\\`*_{}\[\]<>()#+!|$&~:@%=\"'-])", r"\\\1", _line(str(text)))
-
-
-def _line(text: str) -> str:
-    return " ".join(text.split())
-
-
 def _caption(text: str) -> None:
-    display({"text/markdown": _line(text)}, metadata={"sdt": {"kind": "caption"}}, raw=True)
+    display({"text/markdown": one_line(text)}, metadata={"sdt": {"kind": "caption"}}, raw=True)

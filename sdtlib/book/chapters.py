@@ -1,0 +1,164 @@
+"""The chapters and their parameters, read from source without running or importing anything."""
+
+import ast
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from sdtlib import design
+from sdtlib.errors import InputError, unknown
+from sdtlib.parameters import KINDS, SHARED, Parameter, check_all
+from sdtlib.paths import book_root
+
+PARAMETERS_CELL = re.compile(r'^# %%[^\n]*"parameters"[^\n]*\n(.*?)(?=^# %%|\Z)', re.M | re.S)
+DESCRIPTION = re.compile(
+    r"(?P<text>.+?)\s*(?:\[(?P<low>[-\d._e]+), *(?P<high>[-\d._e]+)\]|\{(?P<choices>[^{}]+)\})?"
+)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A notebook, ``notebooks/<part>/<name>.py``."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        """What commands and cross-references call it."""
+        return self.path.stem
+
+    @cached_property
+    def source(self) -> str:
+        """The text of its file."""
+        return self.path.read_text(encoding="utf-8")
+
+    @property
+    def title(self) -> str:
+        """Its first heading."""
+        heading = re.search(r"^# # (.+)", self.source, re.M)
+        return heading[1] if heading else self.name
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The values in its parameters cell."""
+        return {name: value for name, (value, _) in self._declared.items()}
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """Those of its parameters cell and, if it has a ``preset``, every field of a design."""
+        own = {name: parameter for name, (_, parameter) in self._declared.items()}
+        return own | design.PARAMETERS if "preset" in own else own
+
+    def check(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The changes as plain values, or an ``InputError`` if the chapter cannot run with them."""
+        try:
+            checked = check_all(changes, self.parameters)
+            self.values(checked)
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
+        return checked
+
+    def values(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The value of every parameter in a run with these changes."""
+        values = self.defaults | dict(changes)
+        return (
+            values | vars(design.Design.from_parameters(values)) if "preset" in values else values
+        )
+
+    @cached_property
+    def _declared(self) -> dict[str, tuple[Any, Parameter]]:
+        cell = PARAMETERS_CELL.search(self.source)
+        try:
+            return _read_cell(cell[1] if cell else "")
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"The parameters cell of {self.name} is faulty: {error}") from None
+
+
+def chapters() -> dict[str, Chapter]:
+    """Every chapter by name: those of the table of contents in its order, then any others."""
+    root = book_root()
+    found: dict[str, Chapter] = {}
+    for path in dict.fromkeys([*listed(), *sorted(root.glob("notebooks/*/[!.]*.py"))]):
+        if path.stem in found:
+            raise InputError(f"Two chapters are called {path.stem}. Rename {path}.")
+        found[path.stem] = Chapter(path)
+    return found
+
+
+def listed() -> list[Path]:
+    """The notebooks that ``_toc.yml`` names."""
+    root = book_root()
+    toc = (root / "_toc.yml").read_text(encoding="utf-8")
+    names = re.findall(r"^[ -]*(?:file|root): *[\"']?(notebooks/[\w/-]+)", toc, re.M)
+    return [root / f"{name}.py" for name in names]
+
+
+def find(name: str) -> Chapter:
+    """The chapter of this name. The path of its file will do too."""
+    known = chapters()
+    if Path(name).stem not in known:
+        raise unknown("chapter", name, known)
+    return known[Path(name).stem]
+
+
+def share_out(values: Mapping[str, Any], among: Iterable[Chapter]) -> dict[str, dict[str, Any]]:
+    """Give each chapter the values that it has a parameter for, and those under its own name."""
+    among = list(among)
+    known = dict.fromkeys(name for chapter in among for name in (chapter.name, *chapter.parameters))
+    for name in values:
+        if name not in known:
+            raise unknown("parameter or chapter", name, sorted(known))
+    shares = {}
+    for chapter in among:
+        own = values.get(chapter.name, {})
+        if not isinstance(own, Mapping):
+            raise InputError(f"{chapter.name} is a chapter, so it takes `name: value` pairs.")
+        common = {name: values[name] for name in chapter.parameters if name in values}
+        shares[chapter.name] = common | dict(own)
+    return shares
+
+
+def _read_cell(code: str) -> dict[str, tuple[Any, Parameter]]:
+    lines, declared = code.splitlines(), {}
+    for statement in ast.parse(code).body:
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(id=name)], value=value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+            ):
+                try:
+                    default = ast.literal_eval(value)
+                except ValueError:
+                    raise ValueError(f"{name} must be a literal.") from None
+            case _:
+                raise ValueError(f"`{ast.unparse(statement)}` is not `name = literal`.")
+        above = reversed(lines[: statement.lineno - 1])
+        comment = [line.lstrip("# ") for line in takewhile(lambda x: x.startswith("#"), above)]
+        parameter = (SHARED | design.PARAMETERS).get(name) or _describe(
+            name, default, " ".join(reversed(comment))
+        )
+        declared[name] = parameter.check(name, default), parameter
+    return declared
+
+
+def _describe(name: str, default: Any, comment: str) -> Parameter:
+    described = DESCRIPTION.fullmatch(comment.strip())
+    if not described:
+        raise ValueError(f"{name} needs a comment above it that describes it.")
+    many = isinstance(default, list | tuple)
+    kinds = {type(one) for one in (default if many else [default])}
+    kinds = {float} if kinds == {int, float} else kinds
+    if len(kinds) != 1 or not kinds <= set(KINDS):
+        raise ValueError(f"{name} must be a number, text, True or False, or a list of one of them.")
+    parameter = Parameter(kinds.pop(), described["text"], many=many)
+    if described["low"]:
+        return replace(parameter, low=float(described["low"]), high=float(described["high"]))
+    if described["choices"]:
+        if parameter.kind is not str:
+            raise ValueError(f"{name} is not text, so it takes [low, high] and not {{choices}}.")
+        return replace(parameter, choices=tuple(re.split(r", *", described["choices"])))
+    return parameter

@@ -1,0 +1,138 @@
+"""Run a chapter through papermill, on the interpreter that is running this code."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import Any
+
+import jupytext
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+from papermill.iorw import load_notebook_node
+from papermill.parameterize import parameterize_notebook
+
+from sdtlib import cache, errors
+from sdtlib.book.chapters import Chapter
+from sdtlib.errors import SdtError
+from sdtlib.paths import book_root
+
+KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+
+
+@dataclass(frozen=True)
+class Run:
+    """A chapter, the parameters that were changed, and the notebook with its outputs."""
+
+    chapter: Chapter
+    changes: Mapping[str, Any]
+    notebook: NotebookNode
+    seconds: float
+
+
+class _OwnKernel(AsyncKernelManager):
+    """A kernel on this interpreter, whichever ``python3`` kernel is registered."""
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        # -P and ignore_cwd: a stray `random.py` beside the user's data must not be imported.
+        launch = ["-P", "-m", "ipykernel_launcher", "--InteractiveShellApp.ignore_cwd=True"]
+        return KernelSpec(
+            argv=[sys.executable, *launch, "-f", "{connection_file}"], language="python"
+        )
+
+    async def start_kernel(self, **options: Any) -> None:
+        env = os.environ | {"SDT_BOOK": str(book_root().resolve())}
+        # What a cell writes reaches the notebook; the kernel's own streams only repeat it.
+        await super().start_kernel(**options | {"env": env, "stdout": DEVNULL, "stderr": DEVNULL})
+
+
+def prepare(chapter: Chapter, changes: Mapping[str, Any]) -> NotebookNode:
+    """The chapter as a notebook without outputs, with the changed parameters in a cell."""
+    notebook = jupytext.reads(chapter.source, fmt="py:percent")
+    notebook.metadata = nbformat.from_dict({"kernelspec": KERNEL})
+    if changes:
+        notebook = parameterize_notebook(load_notebook_node(notebook), dict(changes))
+    return _tidy(notebook)
+
+
+def execute(chapter: Chapter, changes: Mapping[str, Any], progress: bool = False) -> Run:
+    """Run a chapter afresh, or raise an ``SdtError`` that names it."""
+    start = time.perf_counter()
+    try:
+        notebook = papermill.execute_notebook(
+            prepare(chapter, changes),
+            None,
+            progress_bar={"desc": chapter.name, "leave": False, "disable": None}
+            if progress
+            else False,
+            kernel_manager_class=_OwnKernel,
+            record_timing=False,
+        )
+    except papermill.PapermillExecutionError as error:
+        if hasattr(errors, error.ename):
+            raise SdtError(f"{chapter.name}: {error.evalue}") from None
+        trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback)).strip()
+        raise SdtError(f"{trace}\n\nChapter {chapter.name} failed in the cell above.") from None
+    except DeadKernelError:
+        raise SdtError(f"{chapter.name}: Python died, perhaps for want of memory.") from None
+    for cell in _code(notebook):
+        for output in [one for one in cell.outputs if one.get("name") == "stderr"]:
+            # Warnings name files on this machine, so they go to the terminal and not the page.
+            print(f"{chapter.name}: {output.text.strip()}", file=sys.stderr)
+            cell.outputs.remove(output)
+    return Run(chapter, changes, _tidy(notebook), time.perf_counter() - start)
+
+
+def execute_once(chapter: Chapter, changes: Mapping[str, Any], surroundings: str) -> Run:
+    """Like `execute`, but with the outputs of an earlier run of the same code, if there is one."""
+
+    def outputs() -> tuple[list[NotebookNode], float]:
+        run = execute(chapter, changes)
+        return _code(run.notebook), run.seconds
+
+    notebook = prepare(chapter, changes)
+    # A text parameter may name a file or folder that the chapter reads.
+    values = chapter.values(changes).values()
+    texts = [one for v in values for one in (v if isinstance(v, list) else [v]) if type(one) is str]
+    inputs = [contents(Path(text)) for text in texts if os.path.exists(text)]  # noqa: PTH110
+    code = [cell.source for cell in _code(notebook)]
+    digest = cache.key("chapter", code, inputs, surroundings, source=())
+    executed, seconds = cache.remember(digest, outputs)
+    for cell, done in zip(_code(notebook), executed, strict=True):
+        cell.update(outputs=done.outputs, execution_count=done.execution_count)
+    return Run(chapter, changes, notebook, seconds)
+
+
+def surroundings() -> str:
+    """A digest of what any chapter may depend on: the library, ``data/`` and every package."""
+    packages = sorted({f"{one.name} {one.version}" for one in distributions()})
+    return cache.key(contents(book_root() / "data"), packages, sys.version)
+
+
+def contents(path: Path) -> list[tuple[str, bytes]]:
+    """The name and content of a file, or of every file below a folder."""
+    files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+    return [(file.relative_to(path).as_posix(), file.read_bytes()) for file in files]
+
+
+def _code(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def _tidy(notebook: NotebookNode) -> NotebookNode:
+    """Drop paths, times and random ids, so that the same run gives the same file."""
+    notebook.metadata.pop("papermill", None)
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"
+        cell.metadata = nbformat.from_dict({"tags": cell.metadata.get("tags", [])})
+    return notebook

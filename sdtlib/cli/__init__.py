@@ -1,0 +1,53 @@
+"""The ``sdt`` command.
+
+Each module in `COMMANDS` has ``register(subparsers)``, which adds its parsers and gives each a
+``handler`` default. Only handlers import anything heavy, so that help and refusals are instant.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from sdtlib.cli.options import Parser
+from sdtlib.errors import InputError, SdtError
+
+COMMANDS = (
+    "book",
+)  # fmt: skip
+
+
+def parser() -> argparse.ArgumentParser:
+    """The parser of every command."""
+    top = Parser(
+        prog="sdt",
+        description="Signal detection theory: build the book, re-run a chapter, "
+        "plan a study or analyse your data.",
+    )
+    subparsers = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        import_module(f"sdtlib.cli.{name}").register(subparsers)
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return 0, or 2 for bad input, 130 for Ctrl-C and 1 for other failures.
+
+    A handler finds the command as it was typed in ``arguments.command``.
+    """
+    argv = list(sys.argv[1:] if argv is None else argv)
+    arguments = parser().parse_args(argv or ["--help"])
+    arguments.command = ["sdt", *argv]
+    try:
+        return arguments.handler(arguments) or 0
+    except SdtError as error:
+        message, status = str(error), 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:  # as in `sdt list | head`
+        return 1
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        message, status = f"{where}{error.strerror or error}", 1
+    except KeyboardInterrupt:
+        message, status = "Interrupted.", 130
+    print(f"sdt: {message}", file=sys.stderr)
+    return status

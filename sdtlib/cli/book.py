@@ -1,0 +1,76 @@
+"""``sdt build``, ``sdt list``, ``sdt run`` and ``sdt new``."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from sdtlib.book.values import spell
+from sdtlib.cli.options import add_parameter_options, given_text, given_values, interpret_all
+
+
+def register(subparsers: Any) -> None:
+    """Add the commands that work on chapters."""
+
+    def add(name: str, handler: Any) -> Any:
+        summary = handler.__doc__
+        parser = subparsers.add_parser(name, help=summary, description=summary)
+        parser.set_defaults(handler=handler)
+        return parser
+
+    add_parameter_options(add("build", build))
+    add("list", show).add_argument("chapter", nargs="?", help="describe this chapter's parameters")
+    parser = add("run", run)
+    parser.add_argument("chapter", help="its name, as `sdt list` shows it")
+    add_parameter_options(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    add("new", new).add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+
+
+def build(arguments: Namespace) -> None:
+    """Run the chapters and build the website in _build/html."""
+    from sdtlib.book.chapters import Chapter, listed, share_out
+
+    book = [Chapter(path) for path in listed()]
+    in_files, typed = (share_out(text, book) for text in given_text(arguments))
+    changes = {
+        one.name: one.check(interpret_all(in_files[one.name] | typed[one.name], one.parameters))
+        for one in book
+    }
+    from sdtlib.book.site import build_site
+
+    print(f"The book is at {build_site(changes)}")
+
+
+def show(arguments: Namespace) -> None:
+    """List the chapters and their parameters."""
+    from sdtlib.book.chapters import chapters, find
+
+    for chapter in [find(arguments.chapter)] if arguments.chapter else chapters().values():
+        print(f"{chapter.name}: {chapter.title}")
+        values = chapter.values({}) if arguments.chapter else chapter.defaults
+        for name, value in values.items():
+            parameter = chapter.parameters[name]
+            setting = f"{name} = {spell(value) or repr(value)}"
+            print(f"  {setting:<32} {parameter.description} ({parameter.expects})")
+        if len(values) < len(chapter.parameters):
+            print(f"  and every field of a design: see `sdt list {chapter.name}`")
+        print()
+
+
+def run(arguments: Namespace) -> None:
+    """Run one chapter, and write its report, notebook and tables."""
+    from sdtlib.book.chapters import find
+
+    chapter = find(arguments.chapter)
+    changes = chapter.check(given_values(arguments, chapter.parameters))
+    from sdtlib.book.report import write_report
+
+    print(f"The report is at {write_report(chapter.name, changes, arguments.out)}")
+
+
+def new(arguments: Namespace) -> None:
+    """Make an editable copy of the book."""
+    from sdtlib.book.sources import copy_book
+
+    copy_book(arguments.folder)
+    print(f"Copied the book to {arguments.folder}. Run `sdt build` in that folder.")
