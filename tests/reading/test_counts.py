@@ -1,0 +1,52 @@
+import pandas as pd
+import pytest
+
+from sdtlib import InputError, read_counts
+
+COLUMNS = {"hits": "H", "misses": "M", "false_alarms": "F", "correct_rejections": "C"}
+CLEAN = [["a", 4, 0, 1, 3], ["b", 3, 1, 2, 2], ["c", 2, 2, 0, 4]]
+
+
+def read(rows, **options):
+    frame = pd.DataFrame(rows, columns=["id", "H", "M", "F", "C", "task"][: len(rows[0])])
+    return read_counts(frame, participant="id", **COLUMNS, **options)
+
+
+def test_trials_are_rebuilt_from_the_counts():
+    trials = read(CLEAN).trials
+    counted = pd.crosstab(trials["participant"], [-trials["signal"], -trials["response"]])
+    assert counted.reset_index().to_numpy().tolist() == CLEAN
+
+
+@pytest.mark.parametrize(
+    "closing", [["Summe", 9, 3, 3, 9], ["", 9, 3, 3, 9], ["Mean", 3.1, 1, 1, 3], ["end", *[""] * 4]]
+)
+def test_a_closing_row_is_no_participant(closing):
+    data = read([*CLEAN, closing])
+    assert data.trials.equals(read(CLEAN).trials)
+    assert data.outcomes.tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("cell", [0.75, -1, "", "n/a", "1.000", "inf"])
+def test_what_is_not_a_count_is_refused(cell):
+    with pytest.raises(InputError, match="row 5: column 'M'"):
+        read([*CLEAN, ["d", 1, cell, 1, 1]])
+
+
+def test_too_many_trials_are_refused_before_they_are_rebuilt():
+    with pytest.raises(InputError, match="the limit is"):
+        read([["a", 10**12, 1, 1, 1]])
+
+
+def test_noise_counts_copied_to_each_condition_are_counted_once():
+    rows = [[k, 5 + j, 5 - j, k, 10 - k, task] for k in range(5) for j, task in enumerate("xy")]
+    trials = read(rows, condition="task").trials
+    noise = trials[trials["signal"] < 0]
+    assert len(noise) == 50 and noise["condition"].isna().all()
+    rows[0][3] += 1
+    assert read(rows, condition="task").trials["condition"].notna().all()
+
+
+def test_a_condition_without_signal_trials_is_refused():
+    with pytest.raises(InputError, match="needs signal trials in every condition"):
+        read([["a", 1, 1, 1, 1, "x"], ["a", 0, 0, 2, 1, "y"]], condition="task")
