@@ -12,8 +12,6 @@ from sdtlib.reading.layout import Reading
 from sdtlib.reading.rows import Rows
 from sdtlib.reading.values import Values, code_key, name_key, quote
 
-SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "overall", "all")
-
 
 def read_counts(
     files: Files,
@@ -50,7 +48,7 @@ def read_counts(
     filters = rules("keep", keep) | rules("drop", drop)
     rows = gather(files, labels + outcomes, hits, filters, encoding)
     rows.drop(np.all([rows.blank(column) for column in outcomes], axis=0), "no counts")
-    rows.drop(rows.holds(participant, SUMMARIES), "summary row")
+    rows.drop(rows.holds(participant, layout.SUMMARIES), "summary row")
     rows.drop(_totals(rows, _numbers(rows, outcomes, check=False), participant), "summary row")
     rows.drop(_numbers(rows, outcomes).sum(axis=1) == 0, "all four counts are 0")
     counts = _numbers(rows, outcomes)

@@ -12,6 +12,8 @@ from sdtlib.reading.rows import USED, Rows
 from sdtlib.reading.values import Values, code_key, name_key, quote, texts
 
 MAX_CONDITIONS = 12
+#: What stands in place of a participant on a closing row.
+SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "overall", "all")
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,13 @@ def in_order(
         raise InputError(
             f"{rows.everywhere()}: column '{column}' has {len(found):,} conditions, "
             f"{quote(found)}; the limit is {MAX_CONDITIONS}."
+        )
+    bare = pd.Series([code_key(level).rstrip(".,;") for level in found])
+    if bare.duplicated().any():
+        raise InputError(
+            f"{rows.everywhere()}: in column '{column}', "
+            f"{quote(np.array(found)[bare.duplicated(keep=False)])} look like one condition "
+            "typed in two ways. Make them the same, or clearly different."
         )
     if len(found) == 1:
         rows.notes.append(f"Column '{column}' holds only {quote(found)}, so nothing is compared.")

@@ -1,6 +1,7 @@
 """Read files that have a row for each trial."""
 
 import numpy as np
+import pandas as pd
 
 from sdtlib.errors import InputError
 from sdtlib.reading import layout
@@ -64,7 +65,6 @@ def read_trials(
 
     Examples
     --------
-    >>> import pandas as pd
     >>> frame = pd.DataFrame({"id": "007", "type": ["old", "New", "new"], "key": ["f", "j", ""]})
     >>> data = read_trials(frame, participant="id", signal="type=old", response="key=f")
     >>> data.trials
@@ -90,6 +90,9 @@ def read_trials(
     filters = rules("keep", keep) | rules("drop", drop)
     rows = gather(files, [column for column in columns if column], answer, filters, encoding)
 
+    summary = rows.holds(participant, layout.SUMMARIES)
+    # More than one such row in a file is somebody's initials.
+    rows.drop(summary & pd.Index(rows.source[summary]).is_unique, "summary row")
     noises, noes = texts(noise), texts(no)
     rows.drop(_unnamed_blank(rows, truth, signals + noises), f"{truth} is empty")
     present = set(rows.cells[participant].unique())

@@ -50,3 +50,8 @@ def test_noise_counts_copied_to_each_condition_are_counted_once():
 def test_a_condition_without_signal_trials_is_refused():
     with pytest.raises(InputError, match="needs signal trials in every condition"):
         read([["a", 1, 1, 1, 1, "x"], ["a", 0, 0, 2, 1, "y"]], condition="task")
+
+
+def test_a_mistyped_condition_is_not_a_new_one():
+    with pytest.raises(InputError, match=r"'x', 'x\.' look like one condition"):
+        read([["a", 1, 1, 1, 1, "x"], ["b", 1, 1, 2, 1, "x."]], condition="task")

@@ -54,6 +54,7 @@ SAME = {
     "case": CLEAN.replace("old,j", "OLD,J").replace("id,", "ID,"),
     "decomposed accent": CLEAN.replace("é", "e\u0301", 1),
     "title and closing rows": f"Study 1, by id\n\n{CLEAN},,,\nEND OF FILE\n",
+    "totals": CLEAN + "Total,,2,2\n",
     "psychopy": CLEAN.replace(",f", ",['f']").replace("\n", ",\n"),
     "html over two lines": CLEAN.replace("key", "key,page").replace(
         ",j\n", ',j,"<p>a,\n""b""</p>"\n'
