@@ -6,22 +6,29 @@ from pathlib import Path
 import platformdirs
 
 PACKAGE = Path(__file__).resolve().parent
+#: The copy of the book inside an installed wheel.
+BUNDLED = PACKAGE / "_book"
+
+
+def installed_book() -> Path:
+    """The book that came with this library: the wheel's copy, or the checkout."""
+    return BUNDLED if BUNDLED.exists() else PACKAGE.parent
 
 
 def book_root() -> Path:
     """The folder that holds ``_toc.yml``, ``book/``, ``notebooks/`` and ``data/``.
 
     ``SDT_BOOK`` names it outright. Otherwise it is the copy of the book that contains the
-    working directory, then the one inside the installed wheel, then the checkout.
+    working directory, or else the installed one.
     """
     if "SDT_BOOK" in os.environ:
         return Path(os.environ["SDT_BOOK"])
-    for folder in (Path.cwd(), *Path.cwd().parents, PACKAGE / "_book"):
+    for folder in (Path.cwd(), *Path.cwd().parents):
         if all(
             (folder / name).exists() for name in ("_toc.yml", "notebooks", "data/mech_table1.csv")
         ):
             return folder
-    return PACKAGE.parent
+    return installed_book()
 
 
 def cache_root() -> Path:

@@ -4,13 +4,14 @@ import os
 import re
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any
 
+import joblib
 import jupytext
 import nbformat
 import papermill
@@ -93,20 +94,35 @@ def execute(chapter: Chapter, changes: Mapping[str, Any], progress: bool = False
     return Run(chapter, changes, _tidy(notebook), time.perf_counter() - start)
 
 
-def execute_once(chapter: Chapter, changes: Mapping[str, Any], surroundings: str) -> Run:
-    """Like `execute`, but with the outputs of an earlier run of the same code, if there is one."""
+def execute_once(
+    chapter: Chapter, changes: Mapping[str, Any], shared: str, announce: Callable[[], None]
+) -> Run:
+    """Like `execute`, but with the outputs of an earlier run of the same code, if there is one.
+
+    Parameters
+    ----------
+    shared
+        The result of `surroundings`.
+    announce
+        Called if the chapter has to run.
+    """
 
     def outputs() -> tuple[list[NotebookNode], float]:
+        announce()
         run = execute(chapter, changes)
         return _code(run.notebook), run.seconds
 
     notebook = prepare(chapter, changes)
     # A text parameter may name a file or folder that the chapter reads.
-    values = chapter.values(changes).values()
-    texts = [one for v in values for one in (v if isinstance(v, list) else [v]) if type(one) is str]
-    inputs = [contents(Path(text)) for text in texts if os.path.exists(text)]  # noqa: PTH110
+    inputs = [
+        contents(Path(text))
+        for name, value in chapter.values(changes).items()
+        if chapter.parameters[name].kind is str and not chapter.parameters[name].choices
+        for text in (value if isinstance(value, list) else [value])
+        if os.path.exists(text)  # noqa: PTH110 (Path("") exists, and a long text makes Path raise)
+    ]
     code = [cell.source for cell in _code(notebook)]
-    digest = cache.key("chapter", code, inputs, surroundings, source=())
+    digest = cache.key("chapter", code, inputs, shared, source=())
     executed, seconds = cache.remember(digest, outputs)
     for cell, done in zip(_code(notebook), executed, strict=True):
         cell.update(outputs=done.outputs, execution_count=done.execution_count)
@@ -119,10 +135,10 @@ def surroundings() -> str:
     return cache.key(contents(book_root() / "data"), packages, sys.version)
 
 
-def contents(path: Path) -> list[tuple[str, bytes]]:
-    """The name and content of a file, or of every file below a folder."""
+def contents(path: Path) -> list[tuple[str, str]]:
+    """The name and digest of a file, or of every file below a folder."""
     files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
-    return [(file.relative_to(path).as_posix(), file.read_bytes()) for file in files]
+    return [(file.relative_to(path).as_posix(), joblib.hash(file.read_bytes())) for file in files]
 
 
 def _code(notebook: NotebookNode) -> list[NotebookNode]:

@@ -71,6 +71,7 @@ def run(arguments: Namespace) -> None:
 def new(arguments: Namespace) -> None:
     """Make an editable copy of the book."""
     from sdtlib.book.sources import copy_book
+    from sdtlib.paths import installed_book
 
-    copy_book(arguments.folder)
+    copy_book(installed_book(), arguments.folder)
     print(f"Copied the book to {arguments.folder}. Run `sdt build` in that folder.")

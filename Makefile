@@ -1,0 +1,46 @@
+# Needs only python3 and make: uv supplies the Python that the book needs, and its packages.
+BIN := .venv/bin
+UV := .bootstrap/bin/uv
+READY := .venv/.ready
+
+.PHONY: book test setup notebooks lab lock clean
+.DELETE_ON_ERROR:
+
+# Parameters go in ARGS, as in: make book ARGS="-p seed 2"
+book: $(READY)
+	$(BIN)/sdt build $(ARGS)
+
+test: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest $(ARGS)
+
+setup: $(READY)
+
+notebooks: $(READY)
+	$(BIN)/jupytext --quiet --sync notebooks/*/*.py
+
+lab: notebooks
+	$(BIN)/jupyter lab notebooks
+
+lock: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.12 --all-extras \
+		--no-header --no-annotate pyproject.toml -o requirements.txt
+
+clean:
+	rm -rf _build dist
+
+$(READY): pyproject.toml requirements.txt | $(UV) .venv/pyvenv.cfg
+	$(UV) pip install --quiet --python $(BIN)/python -r requirements.txt -e .
+	touch $@
+
+# The version in .python-version if it is installed or can be fetched, or else any that will do.
+.venv/pyvenv.cfg: | $(UV)
+	$(UV) venv --seed .venv || (here="$$PWD" && cd / && \
+		"$$here/$(UV)" venv --seed --python ">=3.12" "$$here/.venv")
+
+# Made from outside this folder, in which pyenv refuses to run python3 if it lacks .python-version.
+$(UV):
+	here="$$PWD" && cd / && python3 -m venv "$$here/.bootstrap"
+	.bootstrap/bin/python -m pip install --quiet --disable-pip-version-check uv

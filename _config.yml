@@ -1,0 +1,27 @@
+# Jupyter Book's settings. Build with `sdt build`, which runs the chapters first and adds the
+# settings that the site shares with reports (sdtlib/book/render.py).
+title: Signal Detection, Reproduced
+author: The sdtlib authors
+copyright: The sdtlib authors, under the MIT licence
+
+execute:
+  execute_notebooks: "off"
+
+latex:
+  use_jupyterbook_latex: false
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+  recursive_update: true
+  config:
+    language: en
+    html_copy_source: false
+    html_secnumber_suffix: ". "
+    myst_heading_anchors: 3
+    html_theme_options:
+      use_download_button: false
+      use_fullscreen_button: false
+      footer_content_items: [copyright.html]
+      navbar_persistent: []
