@@ -1,8 +1,15 @@
 from .design import Design as Design
 from .errors import ConvergenceError as ConvergenceError
 from .errors import InputError as InputError
+from .estimates import Fit as Fit
+from .estimates import fit as fit
+from .models import bambi_model as bambi_model
 from .nuts import fit_nuts as fit_nuts
 from .point import measures as measures
 from .point import rates as rates
 from .reading.counts import read_counts as read_counts
 from .reading.trials import read_trials as read_trials
+from .sampler.posterior import sample as sample
+from .simulation import simulate as simulate
+from .ttests import participant_measures as participant_measures
+from .ttests import point_estimates as point_estimates

@@ -92,6 +92,9 @@ class Design:
     item_sd_criterion_diff: float = _sd(0.15, "the difference in c across items")
     item_correlation: Correlation = _correlation("item")
 
+    signal_sd: float = _field(
+        1.0, "SD of the evidence on signal trials, where that on noise trials is 1.", 0.2, 5
+    )
     link: str = _field("probit", "Link that generates responses.", choices=("probit", "logit"))
     priors: str = _field("wide", "Priors of the Bayesian analyses.", choices=("wide", "brms"))
     correlated: bool = _field(False, "Whether the GLMM estimates correlations of group effects.")

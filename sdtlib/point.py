@@ -21,6 +21,11 @@ def corrected_rate(yes: np.ndarray, no: np.ndarray, correction: str) -> np.ndarr
     return yes / total
 
 
+def z_variance(rate: np.ndarray, trials: np.ndarray) -> np.ndarray:
+    """The sampling variance of z(rate): p(1 − p) / (N φ(z)²)."""
+    return 2 * np.pi * rate * (1 - rate) * np.exp(ndtri(rate) ** 2) / trials
+
+
 def dprime_and_criterion(hit: ArrayLike, false: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """d′ = z(H) − z(F) and c = −(z(H) + z(F)) / 2, from hit and false-alarm rates."""
     z_hit, z_false = ndtri(hit), ndtri(false)
@@ -80,8 +85,7 @@ def measures(
     with np.errstate(divide="ignore", invalid="ignore"):
         spread_hit, spread_false = hit * (1 - hit), false * (1 - false)
         error = np.sqrt(
-            2 * np.pi * spread_hit * np.exp(ndtri(hit) ** 2) / (n_hits + n_misses)
-            + 2 * np.pi * spread_false * np.exp(ndtri(false) ** 2) / (n_false + n_rejections)
+            z_variance(hit, n_hits + n_misses) + z_variance(false, n_false + n_rejections)
         )
         gap = hit - false
         area = gap * (1 + abs(gap)) / (4 * (np.maximum(hit, false) - hit * false))

@@ -1,0 +1,127 @@
+"""Run chains, and extend them until they converge."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sdtlib.errors import ConvergenceError
+from sdtlib.sampler import pooled
+from sdtlib.sampler.convergence import converged, diagnose
+from sdtlib.sampler.gibbs import GibbsChain
+from sdtlib.sampler.layout import Layout, arrange, distinct_rows
+from sdtlib.sampler.problem import Problem
+from sdtlib.standards import MAX_R_HAT, MIN_ESS
+
+#: A fit fails when chains this long have not converged.
+MAX_SWEEPS = 64_000
+#: About a fifth of a second of sweeps. Compiled code cannot be interrupted in between.
+TRIALS_PER_CALL = 50_000_000
+
+type Chain = GibbsChain | pooled.PooledChain
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A problem made ready to sample, for any responses to the same trials."""
+
+    problem: Problem
+    lkj: float
+    layout: Layout | None
+    cells: tuple[np.ndarray, np.ndarray] | None
+
+    @classmethod
+    def prepare(cls, problem: Problem, lkj: float = 0.0) -> "Sampler":
+        """``lkj`` above 0 correlates each factor's effects, under an LKJ prior of that shape."""
+        if not problem.groups and problem.x.shape[1] <= pooled.MAX_COEFFICIENTS:
+            cells = distinct_rows(list(problem.x.T), len(problem.x))
+            if len(cells[1]) <= pooled.MAX_CELLS:
+                return cls(problem, lkj, None, cells)
+        return cls(problem, lkj, arrange(problem), None)
+
+    def with_responses(self, successes: np.ndarray) -> "Sampler":
+        return replace(self, problem=replace(self.problem, successes=successes))
+
+    def start(self, rng: np.random.Generator, chains: int, effects: bool) -> list[Chain]:
+        """Chains with streams of their own, so that no result depends on how they are run."""
+        problem, streams = self.problem, rng.spawn(chains)
+        if self.layout:
+            return [GibbsChain(problem, self.layout, one, self.lkj, effects) for one in streams]
+        assert self.cells
+        cell, example = self.cells
+        successes, trials = np.bincount(cell, problem.successes), np.bincount(cell, problem.trials)
+        totals = replace(problem, x=problem.x[example], successes=successes, trials=trials)
+        proposal = pooled.Proposal.fit(totals, rng)
+        return [pooled.PooledChain(proposal, one) for one in streams]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Converged draws, shaped (chain, draw, variable), and the sweeps that each chain took."""
+
+    draws: np.ndarray
+    diagnostics: np.ndarray
+    sweeps: int
+
+
+def run(
+    sampler: Sampler,
+    rng: np.random.Generator,
+    *,
+    draws: int,
+    tune: int,
+    chains: int = 4,
+    keep: int | None = None,
+    effects: bool = False,
+    watch: slice = slice(None),
+    settled: Callable[[np.ndarray], bool] = lambda _: True,
+    mapper: Callable[..., Any] = map,
+) -> Run:
+    """Sample, doubling the chains until the watched variables converge and are ``settled``.
+
+    Parameters
+    ----------
+    keep
+        Most draws to keep from a chain, ``draws`` by default. Longer chains are thinned.
+    mapper
+        ``map``, or a thread pool's, to run the chains at once.
+    """
+    problem = sampler.problem
+    started = sampler.start(rng, chains, effects)
+
+    def advance(count: int, thin: int) -> np.ndarray:
+        step = (
+            max(1, TRIALS_PER_CALL // (thin * len(sampler.layout.row))) if sampler.layout else count
+        )
+        blocks = [
+            list(
+                mapper(lambda chain, size=min(step, count - at): chain.advance(size, thin), started)
+            )
+            for at in range(0, count, step)
+        ]
+        result = np.concatenate(blocks, axis=1)
+        if problem.centre.any():
+            result[..., 0] -= result[..., : len(problem.centre)] @ problem.centre
+        return result
+
+    kept, thin, sweeps = advance(tune + draws, 1)[:, tune:], 1, tune + draws
+    while True:
+        diagnostics = diagnose(kept[..., watch])
+        mixed = converged(diagnostics)
+        if mixed and (sweeps >= MAX_SWEEPS or settled(kept[..., watch])):
+            return Run(kept, diagnostics, sweeps)
+        if sweeps >= MAX_SWEEPS or np.isnan(diagnostics).any():
+            raise ConvergenceError(
+                f"The fit had not converged after {sweeps:,} sweeps a chain: R-hat up to "
+                f"{diagnostics[0].max():.3f} (limit {MAX_R_HAT}), ESS down to "
+                f"{diagnostics[1:].min():.0f} (limit {MIN_ESS}). The data may not identify the "
+                "model; flat priors and responses at ceiling are the usual cause."
+            )
+        # Chains that have not mixed may not have warmed up either, so they lose their start.
+        length = 2 * kept.shape[1]
+        kept = kept if mixed else kept[:, length // 8 :]
+        if length > (keep or draws):
+            kept, length, thin = kept[:, ::-2][:, ::-1], length // 2, 2 * thin
+        sweeps += (length - kept.shape[1]) * thin
+        kept = np.concatenate([kept, advance(length - kept.shape[1], thin)], axis=1)

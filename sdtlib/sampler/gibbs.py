@@ -1,0 +1,232 @@
+"""The sweep: latent evidence, a common rescaling, then each factor in turn."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba.typed import List
+
+from sdtlib.sampler.algebra import dot, log_prior, set_scaled
+from sdtlib.sampler.effects import update_effects
+from sdtlib.sampler.jit import entry, kernel
+from sdtlib.sampler.latent import draw_noise, fill_bits
+from sdtlib.sampler.layout import Factor, Layout
+from sdtlib.sampler.problem import Problem
+from sdtlib.sampler.spread import update_spread
+from sdtlib.sampler.state import Common, Varying, start_common, start_varying
+
+RELAX = [-0.7, 0.0, 1.0]
+
+
+@kernel
+def _slot_values(factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray) -> None:
+    """x′β + z′u in each slot. An empty ``beta`` leaves the first part out."""
+    out[:] = 0.0
+    for a in range(beta.size):
+        for s in range(out.size):
+            out[s] += beta[a] * factor.x[a, s]
+    for j in range(len(state.effects)):
+        for s in range(out.size):
+            out[s] += factor.z[j, s] * state.effects[j, factor.level[s]]
+
+
+@kernel
+def _predict(
+    factor: Factor, state: Varying, beta: np.ndarray, first: bool, out: np.ndarray
+) -> None:
+    """Start the trials' linear predictor with the first factor and β, or add another factor."""
+    _slot_values(factor, state, beta if first else beta[:0], state.sums)
+    value, slot, start = state.value, factor.slot, 0
+    set_scaled(value, 1.0, state.sums)
+    if first:
+        for s in range(value.size):
+            run = out[start : start + int(factor.count[s])]
+            run[:] = value[s]
+            start += run.size
+    else:
+        for i in range(out.size):
+            out[i] += value[slot[i]]
+
+
+@kernel
+def _sum_runs(factor: Factor, noise: np.ndarray, sums: np.ndarray) -> None:
+    start = 0
+    for s in range(sums.size):
+        run, total = noise[start : start + int(factor.count[s])], np.float32(0)
+        for i in range(run.size):
+            total += run[i]
+        sums[s] = total
+        start += run.size
+
+
+@kernel
+def _sum_scattered(
+    slot: np.ndarray, noise: np.ndarray, sums: np.ndarray, last_slot: np.ndarray, change: np.ndarray
+) -> None:
+    """Take the last factor's change out of the noise, and sum it by this factor's slots."""
+    sums[:] = 0.0
+    for i in range(noise.size):
+        noise[i] -= change[last_slot[i]]
+        sums[slot[i]] += noise[i]
+
+
+@kernel
+def _update_factor(
+    rng: np.random.Generator,
+    factor: Factor,
+    state: Varying,
+    common: Common,
+    stretch: float,
+    lkj: float,
+    relax: np.ndarray,
+) -> None:
+    """From the slots' summed noise to new parameters, leaving each slot's change in ``value``."""
+    sums, before = state.sums, state.value
+    _slot_values(factor, state, common.beta, state.scratch)
+    for s in range(sums.size):
+        sums[s] = stretch * sums[s] + factor.count[s] * state.scratch[s]
+    for a in range(common.xr.size):
+        common.xr[a] = dot(factor.x[a], sums)
+    for j in range(len(state.zr)):
+        state.zr[j, :] = 0.0
+        for s in range(sums.size):
+            state.zr[j, factor.level[s]] += factor.z[j, s] * sums[s]
+    update_spread(rng, factor, state, common.beta, lkj)
+    update_effects(rng, factor, state, common, relax[0], relax[1])
+    _slot_values(factor, state, common.beta, sums)
+    for s in range(sums.size):
+        before[s] = (sums[s] - state.scratch[s]) / stretch
+
+
+@entry
+def _rescale(
+    rng: np.random.Generator, parts: Any, common: Common, trials: int, squares: float
+) -> float:
+    """Stretch the evidence and every parameter by one factor, which is returned (Liu & Wu, 1999).
+
+    No response changes, so this moves freely along the ridge that forms near ceiling. The
+    proposal is exact under flat priors, and the real ones accept or refuse it.
+    """
+    size = trials + common.beta.size
+    for _, state in parts:
+        size += state.sd.size
+    stretch = math.sqrt(2 * rng.standard_gamma(size / 2) / squares)
+    gain = rng.standard_exponential()
+    for a in range(common.beta.size):
+        gain += log_prior(stretch * common.beta[a] - common.mean[a], common.nu[a], common.scale[a])
+        gain -= log_prior(common.beta[a] - common.mean[a], common.nu[a], common.scale[a])
+    for factor, state in parts:
+        for j in range(state.sd.size):
+            gain += log_prior(stretch * state.sd[j], factor.nu[j], factor.scale[j])
+            gain -= log_prior(state.sd[j], factor.nu[j], factor.scale[j])
+    if not gain > 0:
+        return 1.0
+    set_scaled(common.beta, stretch, common.beta)
+    for _, state in parts:
+        set_scaled(state.sd, stretch, state.sd)
+        for j in range(state.sd.size):
+            set_scaled(state.effects[j], stretch, state.effects[j])
+    return stretch
+
+
+@kernel
+def _update_precisions(rng: np.random.Generator, common: Common) -> None:
+    """A Student-t prior is a normal whose precision has a gamma distribution."""
+    for a in range(common.beta.size):
+        nu = common.nu[a]
+        if math.isfinite(nu):
+            rate = (nu * common.scale[a] ** 2 + (common.beta[a] - common.mean[a]) ** 2) / 2
+            common.precision[a] = rng.standard_gamma((nu + 1) / 2) / rate
+
+
+@kernel
+def _record(state: Varying, correlated: bool, effects: bool, out: np.ndarray) -> None:
+    k, levels = state.effects.shape
+    set_scaled(out[:k], 1.0, state.sd)
+    at = k
+    for a in range(k if correlated else 0):
+        for b in range(a + 1, k):
+            out[at] = state.correlation[a, b]
+            at += 1
+    for j in range(k if effects else 0):
+        set_scaled(out[at + j * levels : at + (j + 1) * levels], 1.0, state.effects[j])
+
+
+@entry
+def _run(
+    rng: np.random.Generator,
+    parts: Any,
+    common: Common,
+    sign: np.ndarray,
+    lkj: float,
+    effects: bool,
+    starts: np.ndarray,
+    thin: int,
+    out: np.ndarray,
+    relax: np.ndarray,
+) -> None:
+    trials = sign.size
+    predictor, scratch, noise = np.empty_like(sign), np.empty_like(sign), np.empty_like(sign)
+    words = np.empty(trials // 2 + 1, dtype=np.uint64)
+    bits = words.view(np.uint32)
+    for sweep in range(len(out) * thin):
+        for g, (factor, state) in enumerate(parts):
+            _predict(factor, state, common.beta, g == 0, predictor)
+        fill_bits(rng, words)
+        squares = draw_noise(rng, predictor, sign, bits, scratch, noise)
+        stretch = _rescale(rng, parts, common, trials, squares) if relax[2] else 1.0
+        _update_precisions(rng, common)
+        last_slot, change = bits, scratch
+        for g, (factor, state) in enumerate(parts):
+            if g == 0:
+                _sum_runs(factor, noise, state.sums)
+            else:
+                _sum_scattered(factor.slot, noise, state.sums, last_slot, change)
+            _update_factor(rng, factor, state, common, stretch, lkj, relax)
+            last_slot, change = factor.slot, state.value
+            _record(state, lkj > 0, effects, out[sweep // thin, starts[g] :])
+        set_scaled(out[sweep // thin, : common.beta.size], 1.0, common.beta)
+
+
+# numba compiles a typed list's methods anew in each process that calls them from Python.
+@entry
+def _list_of(part: tuple[Factor, Varying]) -> Any:
+    parts = List()
+    parts.append(part)
+    return parts
+
+
+@entry
+def _append(parts: Any, part: tuple[Factor, Varying]) -> None:
+    parts.append(part)
+
+
+class GibbsChain:
+    """One chain. A draw holds β, then for each group its SDs, correlations and effects.
+
+    Correlations are there if ``lkj`` is above 0, and effects if they are asked for.
+    """
+
+    def __init__(
+        self, problem: Problem, layout: Layout, rng: np.random.Generator, lkj: float, effects: bool
+    ) -> None:
+        widths = [len(layout.xx)]
+        for group in problem.groups:
+            k = group.z.shape[1]
+            widths.append(k + (lkj > 0) * k * (k - 1) // 2 + effects * k * len(group.levels))
+        self.width = sum(widths)
+        first, *others = [(factor, start_varying(factor, rng)) for factor in layout.factors]
+        parts = _list_of(first)
+        for part in others:
+            _append(parts, part)
+        yes = layout.rank < problem.successes[layout.row]
+        sign = 2 * yes.astype(np.float32) - 1
+        common = start_common(problem, layout, rng)
+        starts = np.cumsum(widths)[layout.order]
+        self._arguments = rng, parts, common, sign, float(lkj), effects, starts
+
+    def advance(self, draws: int, thin: int) -> np.ndarray:
+        """The next draws, ``thin`` sweeps apart."""
+        out = np.empty((draws, self.width))
+        _run(*self._arguments, thin, out, np.array(RELAX))
+        return out

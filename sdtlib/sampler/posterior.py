@@ -1,0 +1,137 @@
+"""`sample`: from a Bambi model to its posterior, labelled as Bambi would."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from joblib import cpu_count
+
+from sdtlib.errors import InputError
+from sdtlib.parameters import Parameter, check
+from sdtlib.sampler.chains import Sampler, run
+from sdtlib.sampler.problem import Group, Problem, read_model
+from sdtlib.standards import MIN_ESS
+
+TUNE = 100
+MAX_BYTES = 4 * 2**30
+LKJ = Parameter(float, "Shape of the LKJ prior.", 0.1, 1000)
+
+
+def sample(
+    model: Any,
+    draws: int = 1000,
+    chains: int = 4,
+    seed: int | None = None,
+    correlated: bool = False,
+    *,
+    lkj: float = 1.0,
+    group_effects: bool = False,
+    workers: int | None = None,
+) -> xr.DataTree:
+    """Draw from the exact posterior of a Bambi probit model.
+
+    Every variable returned has converged. Chains that have not are extended, and thinned to
+    ``draws``. If under 1,000 draws are asked for in all, they are the last of 1,000 that have.
+
+    Parameters
+    ----------
+    model
+        A ``bambi.Model`` with the bernoulli or binomial family and the probit link. Common terms
+        may have Normal, StudentT, Cauchy or Flat priors, and the SDs of group-specific terms
+        HalfNormal, HalfStudentT, HalfCauchy or Exponential. Anything else is refused by name.
+    correlated
+        Let the effects of each grouping factor correlate, as brms and lme4 do. The correlations
+        of ``participant`` are the variable ``participant_correlation``, by pair of terms.
+    lkj
+        Shape of the LKJ prior on correlation matrices. 1 is uniform.
+    group_effects
+        Keep the draws of each participant's and item's effects, as ``model.predict`` needs.
+    workers
+        Threads; by default one a core. The draws do not depend on it.
+
+    Raises
+    ------
+    InputError
+        For an unsupported model or prior.
+    ConvergenceError
+        If 64,000 sweeps a chain are not enough.
+
+    Examples
+    --------
+    >>> import bambi as bmb, sdtlib
+    >>> trials = sdtlib.simulate(sdtlib.Design(), seed=1)
+    >>> formula = "response ~ signal + (signal | participant) + (signal | item)"
+    >>> model = bmb.Model(formula, trials, family="bernoulli", link="probit")
+    >>> sample(model, seed=1).posterior["signal|item_sigma"].shape
+    (4, 1000)
+    """
+    shape = LKJ.check("lkj", lkj) if Parameter(bool, "").check("correlated", correlated) else 0.0
+    result = sample_problem(read_model(model), draws, chains, seed, shape, group_effects, workers)
+    response = model.response_term
+    observed = np.asarray(response.data)
+    result["observed_data"] = xr.Dataset(
+        {response.alias or response.name: ("__obs__", observed.reshape(len(observed), -1)[:, 0])},
+        coords={"__obs__": np.arange(len(observed))},
+    )
+    return result
+
+
+def sample_problem(
+    problem: Problem,
+    draws: int,
+    chains: int,
+    seed: int | None,
+    lkj: float,
+    effects: bool,
+    workers: int | None = None,
+) -> xr.DataTree:
+    """`sample`, for a model that has been read. ``lkj`` is 0 for independent effects."""
+    draws, chains = check("draws", draws), check("chains", chains)
+    rng = np.random.default_rng(None if seed is None else check("seed", seed))
+    workers = min(chains, cpu_count() if workers is None else check("workers", workers))
+    length = max(draws, -(-5 * MIN_ESS // (2 * chains)), 100)
+    variables = list(_variables(problem, lkj > 0, effects))
+    widths = [int(np.prod([len(one) for one in coords.values()])) for _, coords in variables]
+    if (size := 8 * chains * length * sum(widths)) > MAX_BYTES:
+        raise InputError(
+            f"The draws would take {size / 2**30:.0f} GB; the limit is {MAX_BYTES // 2**30}. "
+            "Ask for fewer, or leave out the group effects."
+        )
+    with ThreadPoolExecutor(workers) as pool:
+        options = {"chains": chains, "effects": bool(effects), "mapper": pool.map}
+        result = run(Sampler.prepare(problem, lkj), rng, draws=length, tune=TUNE, **options)
+
+    blocks = np.split(result.draws[:, -draws:], np.cumsum(widths)[:-1], axis=2)
+    data = {
+        name: (("chain", "draw", *coords), block.reshape(chains, draws, *map(len, coords.values())))
+        for (name, coords), block in zip(variables, blocks, strict=True)
+    }
+    labels = {"chain": np.arange(chains), "draw": np.arange(draws)}
+    labels |= {dim: values for _, coords in variables for dim, values in coords.items()}
+    r_hat, bulk, tail = result.diagnostics
+    attrs = {"inference_library": "sdtlib", "sweeps": result.sweeps, "max_r_hat": r_hat.max()}
+    attrs |= {"min_ess_bulk": bulk.min(), "min_ess_tail": tail.min()}
+    return xr.DataTree.from_dict({"posterior": xr.Dataset(data, labels, attrs)})
+
+
+def _variables(problem: Problem, correlated: bool, effects: bool) -> Iterator[tuple[str, dict]]:
+    """The name and coordinates of each variable, in the order of a chain's columns."""
+    yield from ((term.name, term.coords) for term in problem.terms)
+    for group in problem.groups:
+        yield from ((term.sd_name, term.coords) for term in group.terms)
+        if correlated and (pairs := _pairs(group)):
+            yield f"{group.name}_correlation", {f"{group.name}__pair_dim": pairs}
+        for term in group.terms if effects else ():
+            yield term.name, term.coords | {term.factor_dim: group.levels}
+
+
+def _pairs(group: Group) -> list[str]:
+    columns = [
+        term.name.split("|")[0] + "".join(f"[{label}]" for label in labels)
+        for term in group.terms
+        for labels in product(*term.coords.values())
+    ]
+    return [f"{a}, {b}" for a, b in combinations(columns, 2)]

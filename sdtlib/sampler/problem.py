@@ -1,0 +1,202 @@
+"""Read a Bambi model into plain arrays, and refuse by name whatever cannot be sampled exactly."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sdtlib.design import MAX_TRIALS
+from sdtlib.errors import InputError
+
+#: Most common coefficients, and most terms varying by one factor.
+MAX_COMMON, MAX_VARYING = 200, 40
+
+
+@dataclass(frozen=True)
+class Term:
+    """A Bambi term's name, and the labels of its columns if it has several."""
+
+    name: str
+    coords: dict[str, Any]
+    sd_name: str = ""
+    factor_dim: str = ""
+
+    @property
+    def width(self) -> int:
+        return int(np.prod([len(labels) for labels in self.coords.values()]))
+
+
+@dataclass(frozen=True)
+class Group:
+    """The terms that vary by one factor. Each SD has a half-t prior, or an exponential at ν = 0."""
+
+    name: str
+    terms: tuple[Term, ...]
+    levels: list[str]
+    index: np.ndarray
+    z: np.ndarray
+    nu: np.ndarray
+    scale: np.ndarray
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A probit regression of ``successes`` out of ``trials``.
+
+    The columns of ``x`` have had ``centre`` taken off, as Bambi does, and the priors apply to
+    the coefficients of those. Each is a Student t: normal if ν is infinite, flat if the scale is.
+    """
+
+    terms: tuple[Term, ...]
+    x: np.ndarray
+    centred: bool
+    centre: np.ndarray
+    nu: np.ndarray
+    mean: np.ndarray
+    scale: np.ndarray
+    groups: tuple[Group, ...]
+    successes: np.ndarray
+    trials: np.ndarray
+
+    def with_trials(
+        self, row: np.ndarray, factors: Mapping[str, pd.Categorical], responses: np.ndarray
+    ) -> Self:
+        """The same model and priors on other trials, each with the predictors of some row."""
+        groups = tuple(
+            replace(
+                one,
+                levels=[str(level) for level in factors[one.name].categories],
+                index=factors[one.name].codes.astype(np.int64),
+                z=one.z[row],
+            )
+            for one in self.groups
+        )
+        x = (self.x + self.centre)[row]
+        centre = _centre(x, self.centred)
+        counts = {"successes": responses, "trials": np.ones(len(row), dtype=np.int64)}
+        return replace(self, x=x - centre, centre=centre, groups=groups, **counts)
+
+
+def _centre(x: np.ndarray, centred: bool) -> np.ndarray:
+    return np.r_[0, x[:, 1:].mean(axis=0)] if centred else np.zeros(x.shape[1])
+
+
+def read_model(model: Any) -> Problem:
+    """The terms, design matrices and priors of a Bambi model."""
+    component = _linear_predictor(model)
+    response = np.asarray(model.response_term.data)
+    successes, trials = response.T if response.ndim == 2 else (response, np.ones(len(response)))
+    if not ((successes >= 0) & (successes <= trials) & (successes % 1 == 0)).all():
+        raise InputError("The response must be 0 or 1, or a count out of a number of trials.")
+    if trials.sum() > MAX_TRIALS:
+        raise InputError(f"The model has {trials.sum():,.0f} trials; the limit is {MAX_TRIALS:,}.")
+
+    common = [component.intercept_term] if component.intercept_term else []
+    common += component.common_terms.values()
+    terms = tuple(map(_term, common))
+    x = _columns([term.data for term in common], len(trials), MAX_COMMON, "common coefficients")
+    centred = bool(component.intercept_term and model.center_predictors)
+    centre = _centre(x, centred)
+    nu, mean, scale = _priors(terms, [term.prior for term in common], COMMON_PRIORS)
+    flat = x[:, np.isinf(scale)]
+    if flat.size and np.linalg.matrix_rank(flat.T @ flat) < flat.shape[1]:
+        raise InputError("Predictors with Flat priors are collinear, so there is no posterior.")
+
+    by_factor: dict[str, list[Any]] = {}
+    for term in component.group_specific_terms.values():
+        by_factor.setdefault(term.term.factor.name, []).append(term)
+    groups = tuple(_group(name, varying) for name, varying in by_factor.items())
+    counts = successes.astype(np.int64), trials.astype(np.int64)
+    return Problem(terms, x - centre, centred, centre, nu, mean, scale, groups, *counts)
+
+
+def _refuse(what: str, instead: str) -> InputError:
+    return InputError(f"sdtlib.sample does not support {what}. {instead} Bambi's own fit() can.")
+
+
+def _linear_predictor(model: Any) -> Any:
+    if not hasattr(model, "response_term"):
+        raise InputError(f"sdtlib.sample takes a bambi.Model, not {type(model).__name__}.")
+    family = model.family
+    if type(family).__name__ not in ("Bernoulli", "Binomial"):
+        raise _refuse(f"the {family.name} family", "It takes bernoulli and binomial.")
+    if family.link["p"].name != "probit":
+        raise _refuse(f"the {family.link['p'].name} link", 'It takes link="probit".')
+    if model.potentials:
+        raise _refuse("potentials", "It takes priors on terms.")
+    for kind in ("censored", "constrained", "truncated", "weighted"):
+        if getattr(model.response_term, f"is_{kind}"):
+            raise _refuse(f"a {kind} response", "It takes plain responses or counts.")
+    component = model.parameters["p"]
+    for name in (*component.offset_terms, *component.hsgp_terms):
+        raise _refuse(f"the term {name}", "It takes common and group-specific terms.")
+    return component
+
+
+def _term(term: Any) -> Term:
+    """Named as Bambi names it, alias and all."""
+    name = term.alias or term.name
+    if not hasattr(term, "group_index"):
+        return Term(name, {f"{name}_dim": labels for labels in term.coords.values()})
+    dims = [f"{term.alias}__{dim.split('__')[-1]}" if term.alias else dim for dim in term.coords]
+    (factor_dim, _), *coords = zip(dims, term.coords.values(), strict=True)
+    sd_name = f"{name}_{term.hyperprior_alias.get('sigma', 'sigma')}"
+    return Term(name, dict(coords), sd_name, factor_dim)
+
+
+def _columns(blocks: list[np.ndarray], rows: int, limit: int, what: str) -> np.ndarray:
+    if (width := sum(block.size for block in blocks) // rows) > limit:
+        raise InputError(f"The model has {width} {what}; the limit is {limit}.")
+    matrix = np.column_stack([np.empty((rows, 0)), *blocks])
+    if not np.isfinite(matrix).all():
+        raise InputError("A predictor has infinite or missing values.")
+    return matrix
+
+
+def _group(name: str, varying: list[Any]) -> Group:
+    terms = tuple(map(_term, varying))
+    for term in varying:
+        prior = term.prior
+        if prior.name != "Normal" or prior.dist or set(prior.args) - {"mu", "sigma"}:
+            raise _refuse(f"the prior {prior} on {term.name}", "It takes Normal(0, sigma).")
+        if hasattr(mu := prior.args.get("mu", 0), "args") or np.any(mu):
+            raise _refuse(f"the prior {prior} on {term.name}", "Its mu must be 0.")
+    index = np.asarray(varying[0].group_index)
+    z = _columns([term.predictor for term in varying], len(index), MAX_VARYING, f"terms by {name}")
+    nu, _, scale = _priors(terms, [term.prior.args["sigma"] for term in varying], SD_PRIORS)
+    return Group(name, terms, list(varying[0].groups), index, z, nu, scale)
+
+
+# Each takes PyMC's arguments, with PyMC's defaults, and gives ν, location and scale.
+COMMON_PRIORS: dict[str, Any] = {
+    "Normal": lambda mu=0, sigma=1: (np.inf, mu, sigma),
+    "StudentT": lambda nu, mu=0, sigma=1: (nu, mu, sigma),
+    "Cauchy": lambda alpha, beta: (1, alpha, beta),
+    "Flat": lambda: (np.inf, 0, np.inf),
+}
+SD_PRIORS: dict[str, Any] = {
+    "HalfNormal": lambda sigma=1: (np.inf, 0, sigma),
+    "HalfStudentT": lambda nu, sigma=1: (nu, 0, sigma),
+    "HalfCauchy": lambda beta: (1, 0, beta),
+    "Exponential": lambda lam=1: (0, 0, 1 / lam),
+}
+
+
+def _priors(terms: Any, priors: list[Any], supported: dict[str, Any]) -> np.ndarray:
+    """Three rows, of ν, location and scale, with a column for each column of the terms."""
+    columns = [np.empty((3, 0))]
+    for term, prior in zip(terms, priors, strict=True):
+        where = f"the prior {prior} on {term.sd_name or term.name}"
+        if getattr(prior, "name", None) not in supported or prior.dist:
+            raise _refuse(where, f"It takes {', '.join(supported)}.")
+        try:
+            values = supported[prior.name](**prior.args)
+            block = np.array([np.broadcast_to(one, term.width) for one in values], dtype=float)
+        except (TypeError, ValueError):
+            raise _refuse(where, "It takes numbers for mu, sigma, nu, alpha, beta, lam.") from None
+        if not ((block[2] > 0).all() and ((block[0] > 0).all() or prior.name == "Exponential")):
+            raise InputError(f"The scale and nu of {where} must be positive.")
+        columns.append(block)
+    return np.hstack(columns)

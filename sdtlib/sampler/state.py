@@ -1,0 +1,70 @@
+"""What one chain carries from sweep to sweep, and the scratch space that spares it allocating."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sdtlib.sampler.layout import Factor, Layout
+from sdtlib.sampler.problem import Problem
+
+
+class Varying(NamedTuple):
+    """One factor's parameters, then its scratch space."""
+
+    effects: np.ndarray  # (k, levels)
+    sd: np.ndarray  # (k,)
+    correlation: np.ndarray  # (k, k)
+    value: np.ndarray  # (slots,) the factor's share of the linear predictor
+    sums: np.ndarray  # (slots,)
+    scratch: np.ndarray  # (slots,)
+    zr: np.ndarray  # (k, levels) Z′r, for r the evidence less the other factors' effects
+    root: np.ndarray  # (k, k, levels)
+    solved: np.ndarray  # (k, p + 1, levels)
+    vectors: np.ndarray  # (k + 2, levels)
+    square: np.ndarray  # (2, k, k)
+
+
+class Common(NamedTuple):
+    """The common coefficients and their priors, then scratch space."""
+
+    beta: np.ndarray  # (p,)
+    precision: np.ndarray  # (p,) of the normal that each Student-t prior currently is
+    nu: np.ndarray
+    mean: np.ndarray
+    scale: np.ndarray
+    xx: np.ndarray  # (p, p)
+    xr: np.ndarray  # (p,)
+    shift: np.ndarray  # (p,)
+    square: np.ndarray  # (p, p)
+
+
+def start_common(problem: Problem, layout: Layout, rng: np.random.Generator) -> Common:
+    """Coefficients scattered about 0, each by half a unit of the linear predictor."""
+    p = len(layout.xx)
+    beta = rng.uniform(-0.5, 0.5, p) / _size(np.diag(layout.xx), len(layout.row))
+    priors = problem.nu.copy(), problem.mean.copy(), problem.scale.copy()
+    return Common(
+        beta, problem.scale**-2.0, *priors, layout.xx, *np.zeros((2, p)), np.zeros((p, p))
+    )
+
+
+def start_varying(factor: Factor, rng: np.random.Generator) -> Varying:
+    """Effects of 0, and SDs scattered over the range that experiments show."""
+    (k, p, levels), slots = factor.zx.shape, len(factor.level)
+    size = _size((factor.weights * factor.repeats).sum(axis=1), len(factor.slot))
+    shapes = (
+        slots,
+        slots,
+        (k, levels),
+        (k, k, levels),
+        (k, p + 1, levels),
+        (k + 2, levels),
+        (2, k, k),
+    )
+    scratch = np.zeros(slots, dtype=np.float32), *map(np.zeros, shapes)
+    return Varying(np.zeros((k, levels)), rng.uniform(0.1, 1, k) / size, np.eye(k), *scratch)
+
+
+def _size(squares: np.ndarray, trials: int) -> np.ndarray:
+    """The root mean square of each predictor, or 1 where that is 0."""
+    return np.where(squares > 0, np.sqrt(squares / trials), 1.0)
