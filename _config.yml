@@ -17,6 +17,8 @@ sphinx:
   recursive_update: true
   config:
     language: en
+    html_context:
+      default_mode: auto
     html_copy_source: false
     html_secnumber_suffix: ". "
     myst_heading_anchors: 3

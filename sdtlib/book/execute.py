@@ -51,7 +51,7 @@ class _OwnKernel(AsyncKernelManager):
             argv=[sys.executable, *launch, "-f", "{connection_file}"], language="python"
         )
 
-    async def start_kernel(self, **options: Any) -> None:
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
         env = os.environ | {"SDT_BOOK": str(book_root().resolve())}
         # What a cell writes reaches the notebook; the kernel's own streams only repeat it.
         await super().start_kernel(**options | {"env": env, "stdout": DEVNULL, "stderr": DEVNULL})

@@ -1,5 +1,6 @@
 """The Sphinx extension of both site and reports: maths as MathML, and author-year citations."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ from sphinxcontrib.bibtex.style.referencing import BracketStyle
 from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
 MATHML = LatexToMathML(annotation=True, fancy_error=False, allow_unreliable_rendering=True)
+PRIME = re.compile(r"(?P<text>\\text\w*\{[^{}]*\})|['′]")
 
 
 def _round() -> BracketStyle:
@@ -38,7 +40,8 @@ class References(Style):
 
 
 def _mathml(translator: HTML5Translator, node: nodes.Element, block: bool) -> str:
-    latex = node.astext()
+    # Chromium draws a superscript prime tiny and far too high, which will not do for d′.
+    latex = PRIME.sub(lambda found: found["text"] or r"\text{′}", node.astext())
     if block and "\\\\" in latex and "\\begin" not in latex:
         latex = f"\\begin{{aligned}}{latex}\\end{{aligned}}"
     try:

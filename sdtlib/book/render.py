@@ -1,17 +1,13 @@
 """Run Sphinx, with the settings that the site and the reports share."""
 
-import io
 import os
 import platform
-import re
-from collections.abc import Callable, Mapping
+import subprocess
+import sys
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-from sphinx.application import Sphinx
-from sphinx.errors import SphinxError
-from sphinx.util.docutils import docutils_namespace, patch_docutils
 
 from sdtlib import cache
 from sdtlib.errors import SdtError
@@ -30,33 +26,27 @@ def settings() -> dict[str, Any]:
         "numfig": True,
         "numfig_format": {"figure": "Figure %s", "table": "Table %s"},
         "html_math_renderer": "mathml",
-        "html_scaled_image_link": False,
         "bibtex_bibfiles": [str(bib) for bib in sorted(book_root().glob("book/references/*.bib"))],
         "bibtex_reference_style": "sdt",
         "bibtex_default_style": "sdt",
     }
 
 
-def render(
-    source: Path,
-    out: Path,
-    config: Mapping[str, Any],
-    prepare: Callable[[Sphinx], object] = lambda app: None,
-) -> list[str]:
-    """Render every page afresh, and return Sphinx's warnings, each of which names its page."""
-    warnings = io.StringIO()
-    try:
-        with patch_docutils(None), docutils_namespace():
-            app = Sphinx(
-                source, None, out, source / ".doctrees", "html", dict(config),
-                status=None, warning=warnings, freshenv=True,
-            )  # fmt: skip
-            prepare(app)
-            app.build(force_all=True)
-    except SphinxError as error:
-        raise SdtError(f"Sphinx failed: {error}") from error
-    text = re.sub(r"\x1b\[[\d;]*m", "", warnings.getvalue())
-    return text.replace(f"{source.resolve()}{os.sep}", "").splitlines()
+def render(source: Path, out: Path, config: Mapping[str, Any]) -> list[str]:
+    """Render every page, and return Sphinx's warnings, each of which names its page.
+
+    Sphinx gets a process of its own, because its extensions leave global state behind.
+    """
+    (source / "conf.py").write_text(f"globals().update({dict(config)!r})", encoding="utf-8")
+    options = ["--quiet", "--no-color", "--doctree-dir", str(source / ".doctrees")]
+    done = subprocess.run(
+        [sys.executable, "-P", "-X", "utf8", "-m", "sphinx", *options, str(source), str(out)],
+        capture_output=True, encoding="utf-8", errors="replace",
+    )  # fmt: skip
+    messages = done.stderr.replace(f"{source.resolve()}{os.sep}", "").strip()
+    if done.returncode:
+        raise SdtError(f"Sphinx failed: {messages}")
+    return messages.splitlines()
 
 
 def software() -> dict[str, str]:

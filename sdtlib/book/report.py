@@ -3,10 +3,9 @@
 import base64
 import json
 import mimetypes
-import re
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,17 +13,14 @@ from typing import Any
 
 import nbformat
 from bs4 import BeautifulSoup
-from docutils import nodes
-from sphinx.addnodes import pending_xref
 
 from sdtlib.book import myst
-from sdtlib.book.chapters import chapters, find
+from sdtlib.book.chapters import find
 from sdtlib.book.execute import Run, execute
 from sdtlib.book.render import STATIC, render, settings, software
 from sdtlib.book.values import spell
 from sdtlib.errors import InputError
 from sdtlib.markup import escape
-from sdtlib.paths import book_root
 
 #: Lists the files in a folder that a report wrote, and that the next may replace or remove.
 MANIFEST = ".sdt-report.json"
@@ -54,7 +50,7 @@ def write_report(
     found, out = find(chapter), Path(out)
     changes = found.check(parameters)
     out.mkdir(parents=True, exist_ok=True)
-    _claim(out, ["report.html", "report.ipynb"])
+    _ours(out, ["report.html", "report.ipynb"])
     run = execute(found, changes, progress=True)
     if command is None:
         pairs = [word for name, value in changes.items() for word in ("-p", name, spell(value))]
@@ -62,28 +58,33 @@ def write_report(
     files = {f"tables/{table.name}.csv": table.csv for table in myst.marks(run.notebook, "table")}
     files |= {"report.ipynb": nbformat.writes(run.notebook), "report.html": _html(run, command)}
 
-    earlier = _claim(out, list(files))
+    _write(out / MANIFEST, json.dumps(sorted(_ours(out, files) | set(files))))
     for name, text in files.items():
         _write(out / name, text)
-    for table in out.glob("tables/*.csv"):
-        if f"tables/{table.name}" in earlier - set(files):
-            table.unlink()
-    _write(out / MANIFEST, json.dumps(list(files)))
+    remove_report(out, keep=files)
     return out / "report.html"
 
 
-def _claim(out: Path, names: list[str]) -> set[str]:
-    """Record that these files are a report's, unless one is not, and return all that are."""
+def remove_report(out: Path, keep: Collection[str] = ()) -> None:
+    """Remove what earlier reports wrote in a folder, and nothing else."""
+    stale = _ours(out, ()) - set(keep)
+    for file in (*out.glob("report.*"), *out.glob("tables/*.csv")):
+        if file.relative_to(out).as_posix() in stale:
+            file.unlink()
+    if stale:
+        _write(out / MANIFEST, json.dumps(sorted(keep)))
+
+
+def _ours(out: Path, wanted: Collection[str]) -> set[str]:
+    """The files that earlier reports wrote; an error if another has one of the wanted names."""
     manifest = out / MANIFEST
     ours = set(json.loads(manifest.read_bytes()) if manifest.exists() else [])
-    for name in names:
+    for name in wanted:
         if name not in ours and (out / name).exists():
             raise InputError(
                 f"{out / name} exists and is not from an earlier report. "
                 "Move it, or choose another folder."
             )
-    ours.update(names)
-    _write(manifest, json.dumps(sorted(ours)))
     return ours
 
 
@@ -103,17 +104,21 @@ def _html(run: Run, command: Sequence[str]) -> str:
             text += "\n## References\n\n```{bibliography}\n```\n"
         (source / f"{run.chapter.name}.md").write_text(text + _record(run, command), "utf-8")
         config = settings() | {
-            "extensions": ["myst_parser", "sphinx_design", "sdtlib.book.extension"],
+            "extensions": [
+                "myst_parser",
+                "sphinx_design",
+                "sdtlib.book.extension",
+                "sdtlib.book.standalone",
+            ],
             "root_doc": run.chapter.name,
             "html_theme": "basic",
             "html_permalinks": False,
+            "html_scaled_image_link": False,
             "html_use_index": False,
             "pygments_style": "a11y-high-contrast-light",
             "templates_path": [str(STATIC / "report")],
         }
-        for warning in render(
-            source, out, config, lambda app: app.connect("missing-reference", _elsewhere)
-        ):
+        for warning in render(source, out, config):
             print(warning, file=sys.stderr)
         page = BeautifulSoup((out / f"{run.chapter.name}.html").read_bytes(), "html.parser")
         for image in page.select('img[src^="_images/"]'):
@@ -137,23 +142,3 @@ def _record(run: Run, command: Sequence[str]) -> str:
     if run.chapter.parameters:
         blocks += ["Values in bold were set for this run.", myst.parameter_table(run)]
     return "\n\n".join(blocks) + "\n"
-
-
-def _elsewhere(app: Any, env: Any, node: pending_xref, content: nodes.Element) -> nodes.Node | None:
-    """A reference to another page of the book, as plain text."""
-    target = node["reftarget"]
-    if node["reftype"] == "numref":
-        kind, _, name = target.partition("-")
-        what = {"fig": "figure", "tab": "table"}.get(kind, "part")
-        homes = [one.title for one in chapters().values() if f'"{name}"' in one.source]
-        return nodes.Text(f"a {what} in “{homes[0]}”" if homes else f"a {what} in the book")
-    if node.get("refdomain") == "cite":
-        return None
-    if node["reftype"] not in ("ref", "doc") or node.get("refexplicit"):
-        return content
-    root = book_root()
-    heading = re.compile(rf"^(?:# )?\({re.escape(Path(target).name)}\)=[\s#]+(.+)", re.M)
-    for path in (*root.glob("notebooks/*/*.py"), *root.glob("book/**/*.md")):
-        if found := heading.search(path.read_text(encoding="utf-8")):
-            return nodes.Text(f"“{found[1]}”")
-    return None

@@ -1,0 +1,115 @@
+import json
+import shlex
+
+import nbformat
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from tiny_book import HOSTILE, edit, tiny_book
+
+from sdtlib.book.chapters import find
+from sdtlib.book.report import MANIFEST, remove_report, write_report
+from sdtlib.cli import main, parser
+from sdtlib.cli.options import given_values
+from sdtlib.errors import InputError, SdtError
+
+CHANGES = {
+    "seed": 5,
+    "label": HOSTILE,
+    "ropes": [0.2],
+    "item_correlation": {"dprime/criterion": 0.3},
+}
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    """A report, written over an earlier one and beside a user's file."""
+    with tiny_book(tmp_path_factory.mktemp("report")) as root:
+        out = root / "résultats {1}"
+        (out / "tables").mkdir(parents=True)
+        for name in ("tables/earlier.csv", "tables/mine.csv", "report.html"):
+            (out / name).write_text("old")
+        (out / MANIFEST).write_text(json.dumps(["tables/earlier.csv", "report.html"]))
+        write_report("rich", CHANGES, out)
+    return out
+
+
+@pytest.fixture(scope="module")
+def page(out):
+    return BeautifulSoup((out / "report.html").read_bytes(), "html.parser")
+
+
+def test_tables_replace_the_earlier_ones_only(out):
+    assert {file.name for file in (out / "tables").iterdir()} == {"mine.csv", "wide.csv"}
+    assert pd.read_csv(out / "tables/wide.csv")["column_1"][0] == pytest.approx(1 / 3, abs=1e-15)
+
+
+def test_users_text_stays_literal(page):
+    assert f"{HOSTILE} gives 46." in [p.text for p in page.select("p")]
+    assert page.img["alt"] == HOSTILE
+    for place in ("figcaption .caption-text", "caption .caption-text", "th", "td"):
+        assert page.select_one(place).text == HOSTILE
+    assert not page.select("script")
+
+
+def test_references_are_resolved(page):
+    text = " ".join(page.main.text.split())
+    assert "As Ames (2001) says" in text
+    assert "see Figure 1, Table 1 and “Plain chapter”." in text
+    assert ["Cited" in entry.text for entry in page.select(".citation")] == [True]
+    assert len(page.select("math")) == 2
+
+
+def test_code_is_shown_folded_or_left_out(page):
+    def folds(name):
+        return [bool(pre.find_parent("details")) for pre in page.select("pre") if name in pre.text]
+
+    assert (folds("shown_code"), folds("folded_code"), folds("hidden_code")) == (
+        [False],
+        [True],
+        [],
+    )
+    (solution,) = page.select("details.sdt-solution")
+    assert "answer = 2" in solution.text
+    assert "The answer is 2." in solution.text
+
+
+def test_recorded_command_gives_the_same_parameters(page, book):
+    arguments = parser().parse_args(shlex.split(page.select("pre")[-1].text)[1:])
+    chapter = find(arguments.chapter)
+    assert chapter.check(given_values(arguments, chapter.parameters)) == CHANGES
+
+
+def test_notebook_is_valid_and_names_no_path(out):
+    notebook = nbformat.read(out / "report.ipynb", 4)
+    nbformat.validate(notebook)
+    assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
+    assert not any(o.output_type == "stream" for c in notebook.cells for o in c.get("outputs", []))
+    assert out.parent.parent.name not in nbformat.writes(notebook)
+
+
+def test_report_opens_alone_on_a_phone(out, page, phone):
+    assert all(tag["src"].startswith("data:") for tag in page.select("[src]"))
+    assert all(tag["href"].startswith(("#", "data:")) for tag in page.select("[href]"))
+    assert phone(out, "report.html").evaluate("document.images[0].naturalWidth") > 0
+
+
+def test_a_users_file_is_never_overwritten_or_removed(book):
+    (book / "report.html").write_text("mine")
+    with pytest.raises(InputError, match="not from an earlier report"):
+        write_report("plain", {}, book)
+    remove_report(book)
+    assert (book / "report.html").read_text() == "mine"
+
+
+def test_an_unconverged_fit_is_one_line_that_names_the_chapter(book):
+    failure = "from sdtlib.errors import ConvergenceError\nraise ConvergenceError('R-hat is 2.')"
+    edit(book / "notebooks/start/plain.py", "from pathlib import Path", failure)
+    with pytest.raises(SdtError, match=r"^plain: R-hat is 2\.$"):
+        write_report("plain", {}, book / "out")
+    assert not list((book / "out").iterdir())
+
+
+def test_out_that_is_a_file_is_refused(book, capsys):
+    assert main(["run", "plain", "--out", "_toc.yml"]) == 1
+    assert "_toc.yml" in capsys.readouterr().err

@@ -1,0 +1,120 @@
+import re
+import shutil
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from tiny_book import HOSTILE, edit, tiny_book
+
+from sdtlib import cache
+from sdtlib.book import execute
+from sdtlib.book.chapters import find
+from sdtlib.cli import main
+
+BUILD = ["build", "-p", "label", HOSTILE, "-f", "values.yml"]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    with tiny_book(tmp_path_factory.mktemp("site")) as root:
+        (root / "values.yml").write_text("seed: 3\nplain:\n  seed: 4\n")
+        (root / "notebooks/start/plain.ipynb").write_text("a stale pair")
+        assert main(BUILD) == 0
+    return root
+
+
+@pytest.fixture
+def copy(built, tmp_path, monkeypatch):
+    """The built book and its cache, to be changed."""
+    shutil.copytree(built.parent, tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("SDT_BOOK", str(tmp_path / built.name))
+    monkeypatch.setenv("SDT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path / built.name)
+    return tmp_path / built.name
+
+
+def read(root, name):
+    return BeautifulSoup((root / f"_build/html/{name}.html").read_bytes(), "html.parser").article
+
+
+def test_pages_show_the_values_used(built):
+    assert "twice the seed is 8" in read(built, "notebooks/start/plain").text
+    rich = read(built, "notebooks/start/rich")
+    assert f"{HOSTILE} gives 44." in rich.text
+    assert rich.img["alt"] == HOSTILE
+    assert [bold.text for bold in rich.select(".sdt-parameters strong")] == ["3", HOSTILE]
+    rows = [[cell.text for cell in row.select("td")] for row in read(built, "record").select("tr")]
+    assert ["Plain chapter", "4", "seed"] in [row[:3] for row in rows]
+    assert ["numpy", cache.versions()["numpy"]] in rows
+    assert len(read(built, "references").select(".citation")) == 2
+
+
+def test_download_is_a_notebook_with_the_same_values(built, capsys):
+    link = read(built, "notebooks/start/plain").select_one("a.download")["href"]
+    notebook = nbformat.read(built / "_build/html/notebooks/start" / link, 4)
+    nbformat.validate(notebook)
+    exec("\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code"), {})
+    assert "twice the seed is 8" in capsys.readouterr().out
+    assert built.parent.name not in nbformat.writes(notebook)
+
+
+def test_site_works_offline_on_a_phone(built, phone):
+    page = phone(built / "_build/html", "notebooks/start/rich.html")
+    assert page.locator("article math").count() == 2
+    page.locator("button.primary-toggle:visible").click()
+    page.locator(".bd-sidebar-primary:visible").get_by_role("link", name="Plain chapter").click()
+    page.wait_for_url("**/plain.html")
+    phone(built / "_build/html", "search.html?q=wording").locator("ul.search li").wait_for()
+
+
+def test_unchanged_book_is_left_alone_and_prose_runs_nothing(copy, capsys):
+    assert main(BUILD) == 0
+    assert not re.search("running|Rendering", capsys.readouterr().out)
+    edit(copy / "notebooks/start/plain.py", "First wording", "Second wording")
+    edit(copy / "notebooks/start/plain.py", "# %%\n", "# %% [markdown]\n# New cell.\n\n# %%\n")
+    assert main(BUILD) == 0
+    assert "running" not in capsys.readouterr().out
+    text = read(copy, "notebooks/start/plain").text
+    assert re.search("Second wording.*New cell.*twice the seed is 8", text, re.S)
+
+
+def test_faults_fail_every_build_and_name_the_chapter(copy, capsys):
+    # The broken reference is in a chapter that did not change.
+    edit(copy / "notebooks/start/plain.py", "# (plain)=\n", "")
+    edit(copy / "notebooks/start/plain.py", "bell2002`", r"nobody1999` $\nonsense$")
+    for _ in range(2):
+        assert main(BUILD) == 1
+        errors = capsys.readouterr().err
+        for fault in ("rich.*undefined label", "plain.*nobody1999", "plain.*bad maths"):
+            assert re.search(fault, errors)
+    assert "Bell" in read(copy, "notebooks/start/plain").text
+
+
+def test_failed_cell_names_the_chapter(copy, capsys):
+    edit(copy / "notebooks/start/plain.py", "2 * seed", "seed / 0")
+    assert main(BUILD) == 1
+    assert re.search("ZeroDivisionError.*Chapter plain failed", capsys.readouterr().err, re.S)
+
+
+def test_nothing_is_served_stale(book, tmp_path, monkeypatch):
+    runs = []
+    monkeypatch.setattr(cache, "PACKAGE", tmp_path)
+    monkeypatch.setattr(execute, "distributions", list)
+    monkeypatch.setattr(
+        execute, "execute", lambda c, changes: execute.Run(c, {}, execute.prepare(c, changes), 0)
+    )
+
+    def runs_again(**changes):
+        runs.clear()
+        execute.execute_once(find("plain"), changes, execute.surroundings(), lambda: runs.append(1))
+        return bool(runs)
+
+    assert runs_again(notes="notes.txt")
+    assert runs_again(notes="notes.txt", seed=2)
+    for file in (tmp_path / "library.py", book / "data/export.tsv", book / "notes.txt"):
+        for text in ("new", "changed"):
+            assert not runs_again(notes="notes.txt")
+            file.write_text(text)
+            assert runs_again(notes="notes.txt")
+    edit(book / "notebooks/start/plain.py", "2 * seed", "3 * seed")
+    assert runs_again(notes="notes.txt")
