@@ -35,12 +35,14 @@ $(READY): pyproject.toml requirements.txt | $(UV) .venv/pyvenv.cfg
 	$(UV) pip install --quiet --python $(BIN)/python -r requirements.txt -e .
 	touch $@
 
-# The version in .python-version if it is installed or can be fetched, or else any that will do.
+# pyenv supplies the version in .python-version inside this folder, but if it lacks that version it
+# breaks every `python` here. So look again from outside, where uv may fetch one; then settle for 3.12.
 .venv/pyvenv.cfg: | $(UV)
-	$(UV) venv --seed .venv || (here="$$PWD" && cd / && \
-		"$$here/$(UV)" venv --seed --python ">=3.12" "$$here/.venv")
+	here="$$PWD"; venv() { "$$here/$(UV)" venv --seed "$$here/.venv" "$$@"; }; \
+	venv || (cd / && venv --python "$$(cat "$$here/.python-version")") || \
+		(cd / && export PYENV_VERSION=3.12 && venv --python 3.12)
 
-# Made from outside this folder, in which pyenv refuses to run python3 if it lacks .python-version.
+# Made from outside this folder, for the same reason.
 $(UV):
 	here="$$PWD" && cd / && python3 -m venv "$$here/.bootstrap"
 	.bootstrap/bin/python -m pip install --quiet --disable-pip-version-check uv
