@@ -1,8 +1,10 @@
+from .analysis.results import analyze as analyze
 from .design import Design as Design
 from .errors import ConvergenceError as ConvergenceError
 from .errors import InputError as InputError
 from .estimates import Fit as Fit
 from .estimates import fit as fit
+from .goal import Goal as Goal
 from .models import bambi_model as bambi_model
 from .nuts import fit_nuts as fit_nuts
 from .point import measures as measures
@@ -11,5 +13,8 @@ from .reading.counts import read_counts as read_counts
 from .reading.trials import read_trials as read_trials
 from .sampler.posterior import sample as sample
 from .simulation import simulate as simulate
+from .study.planning import plan as plan
+from .study.simulation_study import load_study as load_study
+from .study.simulation_study import power as power
 from .ttests import participant_measures as participant_measures
 from .ttests import point_estimates as point_estimates

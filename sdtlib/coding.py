@@ -135,6 +135,11 @@ class Coding:
         design = self.cells.assign(Intercept=1.0)[["Intercept", *self.cells]]
         return (self.cell_weights(quantities) @ design).round(12)
 
+    @cached_property
+    def effect_weights(self) -> np.ndarray:
+        """`coefficient_weights` of the effects."""
+        return self.coefficient_weights(self.effects).to_numpy()
+
     def subset(self, keep: np.ndarray) -> "Coding":
         """The design of some of the trials."""
         factors = {name: factor[keep] for name, factor in self.factors.items()}
@@ -163,7 +168,7 @@ def code(trials: pd.DataFrame) -> Coding:
         raise InputError(f"The table has {len(trials):,} trials; the limit is {MAX_TRIALS:,}.")
     signal = _column(trials, "signal", (-0.5, 0.5), (0, 1)) > 0
     factors = {
-        name: pd.Categorical(_column(trials, name)).remove_unused_categories()
+        name: pd.Categorical(_column(trials, name), ordered=True).remove_unused_categories()
         for name in FACTORS
         if name == "participant" or name in trials
     }
@@ -175,6 +180,11 @@ def code(trials: pd.DataFrame) -> Coding:
         )
     if len(conditions) > MAX_CONDITIONS:
         raise InputError(f"There are {len(conditions)} conditions; the limit is {MAX_CONDITIONS}.")
+    if shared:
+        # Where each participant serves in one condition, their noise trials belong to it.
+        own = pd.Series(np.where(signal, number, np.nan)).groupby(factors["participant"].codes)
+        if (own.nunique() == 1).all():
+            number, shared = own.transform("max").to_numpy(dtype=np.int64), False
     cell = 2 * number.clip(0) + signal
     for empty in np.flatnonzero(np.bincount(cell, minlength=2 * len(conditions)) == 0):
         if empty % 2 or empty == 0 or not shared:

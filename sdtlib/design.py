@@ -1,29 +1,26 @@
 """An experiment and its planned analysis, described in the terms of signal detection theory."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from itertools import combinations
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from itertools import combinations, product
 from typing import Any, Self
 
 import numpy as np
 
 from sdtlib.errors import InputError, unknown
-from sdtlib.parameters import Parameter, check, check_all
+from sdtlib.parameters import Parameter, check, check_all, declare
 
 EFFECTS = ("dprime", "criterion", "dprime_diff", "criterion_diff")
 FACTORS = ("participant", "item")
 MAX_TRIALS = 5_000_000
+MAX_GRID = 1000
 
 type Correlation = float | Mapping[str, float]
 
 
-def _field(default: Any, description: str, *bounds: float, **options: Any) -> Any:
-    parameter = Parameter(type(default), description, *bounds, **options)  # type: ignore[arg-type]
-    return field(default=default, metadata={"parameter": parameter})
-
-
 def _sd(default: float, what: str) -> Any:
-    return _field(default, f"SD of {what}.", 0, 5)
+    return declare(default, f"SD of {what}.", 0, 5)
 
 
 def _correlation(factor: str) -> Any:
@@ -31,7 +28,7 @@ def _correlation(factor: str) -> Any:
         f"Correlation of every pair of by-{factor} effects, or of named pairs, "
         "as in {dprime/criterion: 0.3}."
     )
-    return _field(0.0, description, -1, 1, keyed=True)
+    return declare(0.0, description, -1, 1, keyed=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,52 +50,52 @@ class Design:
     80
     """
 
-    participants: int = _field(24, "Participants in all.", 2, 100_000)
-    items: int = _field(60, "Items in all.", 2, 100_000)
-    conditions: int = _field(2, "Conditions.", 1, 2)
-    condition_participants: str = _field(
+    participants: int = declare(24, "Participants in all.", 2, 100_000)
+    items: int = declare(60, "Items in all.", 2, 100_000)
+    conditions: int = declare(2, "Conditions.", 1, 2)
+    condition_participants: str = declare(
         "within",
         "Whether each participant serves in both conditions (within) or in one (between).",
         choices=("within", "between"),
     )
-    condition_items: str = _field(
+    condition_items: str = declare(
         "counterbalanced",
         "Whether an item is shown in every condition that a participant serves in (within), in "
         "one that changes across participants (counterbalanced), or always in the same (between).",
         choices=("within", "counterbalanced", "between"),
     )
-    item_roles: str = _field(
+    item_roles: str = declare(
         "counterbalanced",
         "Whether an item is shown to each participant as signal and as noise (both), as one that "
         "changes across participants (counterbalanced), or always as the same (fixed).",
         choices=("both", "counterbalanced", "fixed"),
     )
-    signal_rate: float = _field(0.5, "Share of trials that carry the signal.", 0.01, 0.99)
-    missing: float = _field(0.0, "Chance that a trial is lost, at random.", 0, 0.9)
+    signal_rate: float = declare(0.5, "Share of trials that carry the signal.", 0.01, 0.99)
+    missing: float = declare(0.0, "Chance that a trial is lost, at random.", 0, 0.9)
 
-    dprime: float = _field(1.0, "Sensitivity d′, averaged over conditions.", -10, 10)
-    criterion: float = _field(0.0, "Criterion c; positive is conservative.", -5, 5)
-    dprime_diff: float = _field(0.0, "d′ in the second condition minus the first.", -10, 10)
-    criterion_diff: float = _field(0.0, "c in the second condition minus the first.", -5, 5)
+    dprime: float = declare(1.0, "Sensitivity d′, averaged over conditions.", -10, 10)
+    criterion: float = declare(0.0, "Criterion c; positive is conservative.", -5, 5)
+    dprime_diff: float = declare(0.0, "d′ in the second condition minus the first.", -10, 10)
+    criterion_diff: float = declare(0.0, "c in the second condition minus the first.", -5, 5)
 
     participant_sd_dprime: float = _sd(0.44, "d′ across participants")
-    participant_sd_criterion: float = _sd(0.3, "c across participants")
+    participant_sd_criterion: float = _sd(0.32, "c across participants")
     participant_sd_dprime_diff: float = _sd(0.22, "the difference in d′ across participants")
-    participant_sd_criterion_diff: float = _sd(0.15, "the difference in c across participants")
-    participant_correlation: Correlation = _correlation("participant")
+    participant_sd_criterion_diff: float = _sd(0.16, "the difference in c across participants")
+    participant_correlation: Correlation = _correlation("participant")  # noqa: RUF009
     item_sd_dprime: float = _sd(0.46, "d′ across items")
-    item_sd_criterion: float = _sd(0.3, "c across items")
+    item_sd_criterion: float = _sd(0.28, "c across items")
     item_sd_dprime_diff: float = _sd(0.23, "the difference in d′ across items")
-    item_sd_criterion_diff: float = _sd(0.15, "the difference in c across items")
-    item_correlation: Correlation = _correlation("item")
+    item_sd_criterion_diff: float = _sd(0.14, "the difference in c across items")
+    item_correlation: Correlation = _correlation("item")  # noqa: RUF009
 
-    signal_sd: float = _field(
+    signal_sd: float = declare(
         1.0, "SD of the evidence on signal trials, where that on noise trials is 1.", 0.2, 5
     )
-    link: str = _field("probit", "Link that generates responses.", choices=("probit", "logit"))
-    priors: str = _field("wide", "Priors of the Bayesian analyses.", choices=("wide", "brms"))
-    correlated: bool = _field(False, "Whether the GLMM estimates correlations of group effects.")
-    pool_conditions: bool = _field(
+    link: str = declare("probit", "Link that generates responses.", choices=("probit", "logit"))
+    priors: str = declare("wide", "Priors of the Bayesian analyses.", choices=("wide", "brms"))
+    correlated: bool = declare(False, "Whether the GLMM estimates correlations of group effects.")
+    pool_conditions: bool = declare(
         False, "Whether point estimates of d′ and c pool the conditions or average over them."
     )
 
@@ -183,12 +180,16 @@ class Design:
         return self.item_lists * int(np.ceil(round(1 / rarer, 9)))
 
     @property
+    def trials_per_item(self) -> float:
+        """The trials that each item adds to a participant's session."""
+        sessions = 1 if self.between_participants else self.conditions
+        return (2 if self.item_roles == "both" else 1) * sessions / self.item_lists
+
+    @property
     def trials_per_participant(self) -> int:
         """Trials shown to a participant, before any are lost (the larger group's, if two)."""
-        shown = self.items * (2 if self.item_roles == "both" else 1)
-        if not self.between_participants:
-            return shown * self.conditions // self.item_lists
-        return shown * -(-self.items // self.item_lists) // self.items
+        lists = self.item_lists if self.between_participants else 1
+        return round(-(-self.items // lists) * lists * self.trials_per_item)
 
     def sds(self, factor: str) -> np.ndarray:
         """The SDs of the effects across participants or items, in the order of `effects`."""
@@ -224,3 +225,22 @@ class Design:
 
 #: The type, description and range of each field of a design.
 PARAMETERS: dict[str, Parameter] = {one.name: one.metadata["parameter"] for one in fields(Design)}
+
+
+def check_grid(grid: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+    """Lists of values for a design's fields, checked, without repeats."""
+    checked: dict[str, list[Any]] = {}
+    for name, values in grid.items():
+        if isinstance(values, str | Mapping) or not np.iterable(values) or not len(values):
+            raise InputError(f"The grid needs a list of values for {name}, not {values!r}.")
+        valid = [check_all({name: value}, PARAMETERS)[name] for value in values]
+        checked[name] = list({repr(value): value for value in valid}.values())
+    if (size := math.prod(map(len, checked.values()))) > MAX_GRID:
+        raise InputError(f"The grid has {size:,} designs; the limit is {MAX_GRID:,}.")
+    return checked
+
+
+def expand_grid(design: Design, grid: Mapping[str, Sequence[Any]]) -> list[Design]:
+    """The design with every combination of the grid's values, the last changing fastest."""
+    points = product(*grid.values())
+    return [design.replace(**dict(zip(grid, point, strict=True))) for point in points]

@@ -5,7 +5,7 @@ This module imports nothing heavy, so that the command line can refuse a value a
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
@@ -77,6 +77,14 @@ class Parameter:
         if not valid:
             raise InputError(f"{name} must be {self.expects}, not {value!r}.")
         return self.kind(value)
+
+
+def declare(
+    default: Any, description: str, low: float = -math.inf, high: float = math.inf, **options: Any
+) -> Any:
+    """A dataclass field that carries its `Parameter`, in ``metadata["parameter"]``."""
+    parameter = Parameter(type(default), description, low, high, **options)
+    return field(default=default, metadata={"parameter": parameter})
 
 
 def check_all(values: Mapping[str, Any], known: Mapping[str, Parameter]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from sdtlib import design
+from sdtlib import design, goal
 from sdtlib.errors import InputError, unknown
 from sdtlib.parameters import KINDS, SHARED, Parameter, check_all
 from sdtlib.paths import book_root
@@ -138,7 +138,7 @@ def _read_cell(code: str) -> dict[str, tuple[Any, Parameter]]:
                 raise ValueError(f"`{ast.unparse(statement)}` is not `name = literal`.")
         above = reversed(lines[: statement.lineno - 1])
         comment = [line.lstrip("# ") for line in takewhile(lambda x: x.startswith("#"), above)]
-        parameter = (SHARED | design.PARAMETERS).get(name) or _describe(
+        parameter = (SHARED | design.PARAMETERS | goal.PARAMETERS).get(name) or _describe(
             name, default, " ".join(reversed(comment))
         )
         declared[name] = parameter.check(name, default), parameter

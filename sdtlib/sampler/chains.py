@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,11 @@ class Sampler:
                 return cls(problem, lkj, None, cells)
         return cls(problem, lkj, arrange(problem), None)
 
+    @property
+    def cost(self) -> int:
+        """The work of a sweep, in trials."""
+        return len(self.layout.row) if self.layout else 2 * pooled.MAX_CELLS
+
     def with_responses(self, successes: np.ndarray) -> "Sampler":
         return replace(self, problem=replace(self.problem, successes=successes))
 
@@ -75,7 +81,7 @@ def run(
     keep: int | None = None,
     effects: bool = False,
     watch: slice = slice(None),
-    settled: Callable[[np.ndarray], bool] = lambda _: True,
+    settled: Callable[[np.ndarray, np.ndarray], bool] = lambda draws, diagnostics: True,
     mapper: Callable[..., Any] = map,
 ) -> Run:
     """Sample, doubling the chains until the watched variables converge and are ``settled``.
@@ -91,13 +97,9 @@ def run(
     started = sampler.start(rng, chains, effects)
 
     def advance(count: int, thin: int) -> np.ndarray:
-        step = (
-            max(1, TRIALS_PER_CALL // (thin * len(sampler.layout.row))) if sampler.layout else count
-        )
+        step = max(1, TRIALS_PER_CALL // (thin * sampler.cost))
         blocks = [
-            list(
-                mapper(lambda chain, size=min(step, count - at): chain.advance(size, thin), started)
-            )
+            list(mapper(methodcaller("advance", min(step, count - at), thin), started))
             for at in range(0, count, step)
         ]
         result = np.concatenate(blocks, axis=1)
@@ -109,7 +111,7 @@ def run(
     while True:
         diagnostics = diagnose(kept[..., watch])
         mixed = converged(diagnostics)
-        if mixed and (sweeps >= MAX_SWEEPS or settled(kept[..., watch])):
+        if mixed and (sweeps >= MAX_SWEEPS or settled(kept[..., watch], diagnostics)):
             return Run(kept, diagnostics, sweeps)
         if sweeps >= MAX_SWEEPS or np.isnan(diagnostics).any():
             raise ConvergenceError(

@@ -55,50 +55,32 @@ def _factorise(factor: Factor, state: Varying) -> None:
 
 @kernel
 def update_effects(
-    rng: np.random.Generator,
-    factor: Factor,
-    state: Varying,
-    common: Common,
-    relax: float,
-    relax_common: float,
+    rng: np.random.Generator, factor: Factor, state: Varying, common: Common
 ) -> None:
-    """Draw both. ``relax`` in (−1, 0] is the correlation of the old and new standard scores.
-
-    Landing on the far side of the conditional mean (Adler, 1981) leaves the posterior as it is,
-    and cancels the pull of the latent evidence towards the values that it was drawn from.
-    """
+    """Draw β with the effects integrated out, then the effects given β."""
     k, p, levels = factor.zx.shape
     _factorise(factor, state)
-    solved, square, beta, draw = state.solved, common.square, common.beta, common.xr
+    solved, square, beta = state.solved, common.square, common.beta
     for a in range(p):
-        draw[a] += common.precision[a] * common.mean[a]
+        beta[a] = common.xr[a] + common.precision[a] * common.mean[a]
         for b in range(a + 1):
             square[a, b] = common.xx[a, b] + (common.precision[a] if a == b else 0.0)
         for j in range(k):
-            draw[a] -= dot(solved[j, a], solved[j, p])
+            beta[a] -= dot(solved[j, a], solved[j, p])
             for b in range(a + 1):
                 square[a, b] -= dot(solved[j, a], solved[j, b])
     cholesky(square, p)
-    solve_lower(square, draw, p)
+    solve_lower(square, beta, p)
     for a in range(p):
-        draw[a] = (1 - relax_common) * draw[a] + math.sqrt(
-            1 - relax_common**2
-        ) * rng.standard_normal()
-    solve_upper(square, draw, p)
-    for a in range(p):
-        new = relax_common * beta[a] + draw[a]
-        common.shift[a] = new - relax * beta[a]
-        beta[a] = new
+        beta[a] += rng.standard_normal()
+    solve_upper(square, beta, p)
 
-    fresh = math.sqrt(1 - relax * relax)
     for j in range(k - 1, -1, -1):
-        step = state.vectors[j]
+        effect = state.effects[j]
         for i in range(levels):
-            step[i] = (1 - relax) * solved[j, p, i] + fresh * rng.standard_normal()
+            effect[i] = solved[j, p, i] + rng.standard_normal()
         for a in range(p):
-            add_scaled(step, -common.shift[a], solved[j, a])
+            add_scaled(effect, -beta[a], solved[j, a])
         for m in range(j + 1, k):
-            subtract_product(step, state.root[m, j], state.vectors[m])
-        multiply(step, state.root[j, j])
-        for i in range(levels):
-            state.effects[j, i] = relax * state.effects[j, i] + step[i]
+            subtract_product(effect, state.root[m, j], state.effects[m])
+        multiply(effect, state.root[j, j])

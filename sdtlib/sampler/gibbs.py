@@ -15,8 +15,6 @@ from sdtlib.sampler.problem import Problem
 from sdtlib.sampler.spread import update_spread
 from sdtlib.sampler.state import Common, Varying, start_common, start_varying
 
-RELAX = [-0.7, 0.0, 1.0]
-
 
 @kernel
 def _slot_values(factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray) -> None:
@@ -78,7 +76,6 @@ def _update_factor(
     common: Common,
     stretch: float,
     lkj: float,
-    relax: np.ndarray,
 ) -> None:
     """From the slots' summed noise to new parameters, leaving each slot's change in ``value``."""
     sums, before = state.sums, state.value
@@ -92,7 +89,7 @@ def _update_factor(
         for s in range(sums.size):
             state.zr[j, factor.level[s]] += factor.z[j, s] * sums[s]
     update_spread(rng, factor, state, common.beta, lkj)
-    update_effects(rng, factor, state, common, relax[0], relax[1])
+    update_effects(rng, factor, state, common)
     _slot_values(factor, state, common.beta, sums)
     for s in range(sums.size):
         before[s] = (sums[s] - state.scratch[s]) / stretch
@@ -163,7 +160,6 @@ def _run(
     starts: np.ndarray,
     thin: int,
     out: np.ndarray,
-    relax: np.ndarray,
 ) -> None:
     trials = sign.size
     predictor, scratch, noise = np.empty_like(sign), np.empty_like(sign), np.empty_like(sign)
@@ -174,7 +170,7 @@ def _run(
             _predict(factor, state, common.beta, g == 0, predictor)
         fill_bits(rng, words)
         squares = draw_noise(rng, predictor, sign, bits, scratch, noise)
-        stretch = _rescale(rng, parts, common, trials, squares) if relax[2] else 1.0
+        stretch = _rescale(rng, parts, common, trials, squares)
         _update_precisions(rng, common)
         last_slot, change = bits, scratch
         for g, (factor, state) in enumerate(parts):
@@ -182,7 +178,7 @@ def _run(
                 _sum_runs(factor, noise, state.sums)
             else:
                 _sum_scattered(factor.slot, noise, state.sums, last_slot, change)
-            _update_factor(rng, factor, state, common, stretch, lkj, relax)
+            _update_factor(rng, factor, state, common, stretch, lkj)
             last_slot, change = factor.slot, state.value
             _record(state, lkj > 0, effects, out[sweep // thin, starts[g] :])
         set_scaled(out[sweep // thin, : common.beta.size], 1.0, common.beta)
@@ -228,5 +224,5 @@ class GibbsChain:
     def advance(self, draws: int, thin: int) -> np.ndarray:
         """The next draws, ``thin`` sweeps apart."""
         out = np.empty((draws, self.width))
-        _run(*self._arguments, thin, out, np.array(RELAX))
+        _run(*self._arguments, thin, out)
         return out

@@ -119,7 +119,7 @@ def _decorrelate(state: Varying, j: int, root: np.ndarray, w: np.ndarray) -> Non
 def update_spread(
     rng: np.random.Generator, factor: Factor, state: Varying, beta: np.ndarray, lkj: float
 ) -> None:
-    """Move each SD, and with ``lkj`` above 0 each correlation. The effects follow them."""
+    """Move each SD, and with ``lkj`` above 0 each correlation. Then redraw that term's effects."""
     k, levels = state.effects.shape
     others = k - 1 if lkj > 0 else 0
     e, total, predicted = state.vectors, state.vectors[k], state.vectors[k + 1]
@@ -137,14 +137,6 @@ def update_spread(
             _decorrelate(state, j, root, w)
             for a in range(others):
                 add_scaled(predicted, w[a], e[a])
-
-        # An effect's standard score in its conditional posterior is independent of σ and w, so
-        # it can be held while they move. That keeps the momentum of `effects.update_effects`.
-        variance = sd * sd * (1 - dot(w, w))
-        for i in range(levels):
-            ratio = 1 + weight[i] * variance
-            gap = effect[i] * ratio - sd * predicted[i] - variance * total[i]
-            effect[i] = gap / math.sqrt(variance * ratio)
 
         priors = factor.nu[j], factor.scale[j], lkj
         column = Column(total, weight, factor.weights[j], factor.repeats[j], predicted, *priors)
@@ -164,8 +156,10 @@ def update_spread(
         for a in range(others):
             value = dot(root[a, : a + 1], w)
             state.correlation[j, a + (a >= j)] = state.correlation[a + (a >= j), j] = value
+        if j == k - 1:
+            break  # `update_effects` draws them all next.
         variance = sd * sd * (1 - dot(w, w))
         for i in range(levels):
             ratio = 1 + weight[i] * variance
-            gap = effect[i] * math.sqrt(variance * ratio)
+            gap = rng.standard_normal() * math.sqrt(variance * ratio)
             effect[i] = (gap + sd * predicted[i] + variance * total[i]) / ratio

@@ -1,0 +1,5 @@
+"""Simulation studies: many replications of a design, each analysed by several methods.
+
+`replication` is one of them, `runner` runs many and saves them in a `store`, `summary` reads the
+results, and `simulation_study` and `planning` are what users call.
+"""

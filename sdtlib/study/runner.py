@@ -1,0 +1,135 @@
+"""Run the replications that a store lacks, on threads or on a Dask cluster."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import batched, islice
+from pathlib import Path
+from sys import stderr
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+from joblib import cpu_count
+from tqdm import tqdm
+
+from sdtlib import cache
+from sdtlib.design import Design
+from sdtlib.errors import InputError, SdtError
+from sdtlib.parameters import check
+from sdtlib.paths import cache_root
+from sdtlib.study.replication import STREAMS, encode, replicate_batch
+from sdtlib.study.store import FILE, Store
+
+#: A batch is about half a second's work: the most that an interruption loses on each worker.
+TRIALS_PER_BATCH, MAX_BATCH = 100_000, 20
+#: Batches handed out and not yet saved.
+IN_FLIGHT = 1000
+#: The code that a study's results depend on.
+SOURCE = (
+    "coding.py", "design.py", "models.py", "parameters.py", "point.py", "sampler/*.py",
+    "simulation.py", "standards.py", "study/replication.py", "study/runner.py", "study/store.py",
+    "ttests.py",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Runner:
+    """An open store, and the workers that fill it."""
+
+    store: Store
+    executor: Executor
+    seed: int
+    progress: bool
+
+    def run(
+        self, designs: Sequence[Design], methods: Sequence[str], replications: int, title: str = ""
+    ) -> list[pd.DataFrame]:
+        """The first replications of each design, computing only those that are not saved."""
+        batches = [
+            one for design in designs for one in self._batches(design, methods, replications)
+        ]
+        total = len(designs) * replications
+        waiting, running = iter(batches), dict[Future, tuple[Design, int]]()
+        with tqdm(
+            desc=title or "Replications",
+            total=total,
+            initial=total - sum(len(numbers) for _, numbers, _ in batches),
+            unit="",
+            smoothing=0.02,
+            disable=not (self.progress and batches),
+            mininterval=0.2 if stderr.isatty() else 10,
+        ) as bar:
+            try:
+                while True:
+                    for design, numbers, lacking in islice(waiting, IN_FLIGHT - len(running)):
+                        task = encode(design), self.seed, numbers, lacking, STREAMS
+                        running[self.executor.submit(replicate_batch, *task)] = design, len(numbers)
+                    if not running:
+                        break
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        design, size = running.pop(future)
+                        self.store.add(design, future.result())
+                        bar.update(size)
+            finally:
+                for future in running:
+                    future.cancel()
+        tables = [self.store.results(design, replications) for design in designs]
+        return [table[table["method"].isin(methods)] for table in tables]
+
+    def _batches(
+        self, design: Design, methods: Sequence[str], replications: int
+    ) -> Iterator[tuple[Design, tuple[int, ...], tuple[str, ...]]]:
+        saved = self.store.results(design, replications)
+        done = set(zip(saved["replication"], saved["method"], strict=True))
+        todo = defaultdict(list)
+        for number in range(replications):
+            if lacking := tuple(method for method in methods if (number, method) not in done):
+                todo[lacking].append(number)
+        size = TRIALS_PER_BATCH // (design.participants * design.trials_per_participant)
+        for lacking, numbers in todo.items():
+            for batch in batched(numbers, min(max(size, 1), MAX_BATCH)):
+                yield design, batch, lacking
+
+
+@contextmanager
+def open_runner(
+    settings: Mapping[str, Any],
+    out: Path | str | None,
+    cached: bool,
+    workers: int | None,
+    scheduler: str | None,
+    progress: bool | None,
+) -> Iterator[Runner]:
+    """A runner that saves in the folder ``out``, in the book's cache, or only in memory."""
+    workers, seed = cpu_count() if workers is None else check("workers", workers), settings["seed"]
+    with ExitStack() as stack:
+        path = Path(out) / FILE if out else None
+        if cached and not out:
+            # All studies with one seed share a file, and so any replications they have in common.
+            # A second chapter that wants the same study waits for it.
+            path = cache_root() / "studies" / f"{cache.key(seed, source=SOURCE)}.sqlite"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path.with_name(f"{cache.key(settings, source=())}.lock")))
+            settings = {"seed": seed}
+        store = stack.enter_context(Store.open(path, settings))
+        if scheduler:
+            executor = stack.enter_context(_connect(scheduler)).get_executor(pure=False)
+        else:
+            executor = stack.enter_context(ThreadPoolExecutor(workers))
+        yield Runner(store, executor, seed, stderr.isatty() if progress is None else progress)
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            'A scheduler needs Dask. In the project\'s folder, run: pip install ".[dask]"'
+        ) from None
+    try:
+        return Client(scheduler, set_as_default=False, timeout=15)
+    except (OSError, ValueError) as error:
+        raise SdtError(f"No Dask scheduler answers at {scheduler}: {error}") from None

@@ -1,0 +1,140 @@
+"""`power`: simulate a design many times, and see how each analysis performs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sdtlib.design import EFFECTS, Design, check_grid, expand_grid
+from sdtlib.errors import InputError
+from sdtlib.parameters import METHODS, check
+from sdtlib.study.runner import open_runner
+from sdtlib.study.store import FILE, Store
+from sdtlib.study.summary import performance, score
+
+#: Most replications, over all of a grid's designs.
+MAX_EXPERIMENTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Study:
+    """The results of `power`: a table of replications for each design of the grid."""
+
+    design: Design
+    grid: dict[str, list[Any]]
+    methods: list[str]
+    seed: int
+    results: list[pd.DataFrame]
+
+    @property
+    def designs(self) -> list[Design]:
+        """Every design of the grid, the last parameter changing fastest."""
+        return expand_grid(self.design, self.grid)
+
+    @property
+    def replications(self) -> pd.DataFrame:
+        """A row for each replication, method and effect: its estimate, interval and decision."""
+        tables = [table.assign(**point)[[*point, *table]] for point, _, table in self._tables()]
+        return pd.concat(tables, ignore_index=True)
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each design, method and effect.
+
+        ``rate`` is the share of intervals that exclude 0, with its Wilson interval: power if the
+        effect exists, and the false-positive rate if not. Then come ``bias``, ``rmse``,
+        ``coverage`` and ``width``, each with its Monte Carlo standard error, ``…_mcse``.
+        ``failed`` fits count in ``replications`` and in nothing else.
+        """
+        rows = []
+        for point, design, table in self._tables():
+            groups = dict(iter(table.groupby(["method", "effect"])))
+            rows += [
+                point
+                | {"method": method, "effect": effect}
+                | performance(groups.get((method, effect), table[:0]), design.truth(effect))
+                for method in self.methods
+                for effect in design.effects
+            ]
+        return pd.DataFrame(rows)
+
+    def _tables(self) -> Iterator[tuple[dict[str, Any], Design, pd.DataFrame]]:
+        order = {name: i for i, name in enumerate([*self.methods, *EFFECTS])}
+        for design, table in zip(self.designs, self.results, strict=True):
+            point = {name: getattr(design, name) for name in self.grid}
+            point = {
+                name: str(one) if isinstance(one, dict) else one for name, one in point.items()
+            }
+            keys = ["replication", "method", "effect"]
+            table = table.sort_values(keys, key=lambda x: x if x.name == keys[0] else x.map(order))
+            yield point, design, score(table)
+
+
+def power(
+    design: Design,
+    replications: int = 1000,
+    methods: Sequence[str] = METHODS,
+    seed: int = 1,
+    *,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    out: Path | str | None = None,
+    cached: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool | None = None,
+) -> Study:
+    """Simulate an experiment many times, and analyse each replication by each method.
+
+    Replication k depends on the seed and k alone: not on the workers, the other methods, the
+    number of replications, or any interruption.
+
+    Parameters
+    ----------
+    methods
+        Of ``"point"``, ``"glm"``, ``"glmm_intercepts"`` and ``"glmm"``.
+    grid
+        Values of any fields of the design. Every combination is studied.
+    out
+        A folder in which to save results as they come. The same call resumes from it, more
+        replications extend it, and other settings are refused.
+    cached
+        Without ``out``, keep the results in the cache that the book's chapters share.
+    workers
+        Threads; by default one a core.
+    scheduler
+        The address of a Dask scheduler, whose workers then do the work.
+    progress
+        Show progress and time left. By default, only in a terminal.
+
+    Examples
+    --------
+    >>> study = power(Design(dprime_diff=0.5), replications=20, methods=["point", "glmm"], seed=1)
+    >>> study.summary().query("effect == 'dprime'")[["method", "replications", "failed", "rate"]]
+      method  replications  failed  rate
+    0  point            20       0   1.0
+    4   glmm            20       0   1.0
+    """
+    if not isinstance(design, Design):
+        raise InputError(f"power takes an sdtlib.Design, not {type(design).__name__}.")
+    replications, seed = check("replications", replications), check("seed", seed)
+    methods, grid = list(dict.fromkeys(check("methods", methods))), check_grid(grid or {})
+    designs = expand_grid(design, grid)
+    if (total := len(designs) * replications) > MAX_EXPERIMENTS:
+        raise InputError(f"That is {total:,} experiments; the limit is {MAX_EXPERIMENTS:,}.")
+    settings = {"command": "power", "design": asdict(designs[0]), "grid": grid, "seed": seed}
+    settings["methods"] = sorted(methods, key=METHODS.index)
+    with open_runner(settings, out, cached, workers, scheduler, progress) as runner:
+        return Study(design, grid, methods, seed, runner.run(designs, methods, replications))
+
+
+def load_study(folder: Path | str, replications: int | None = None) -> Study:
+    """The study that `power` saved in a folder, finished or not; or its first replications."""
+    with Store.read(Path(folder) / FILE) as store:
+        settings = store.settings
+        if settings.get("command") != "power":
+            raise InputError(f"{folder} holds a plan. sdtlib.plan with the same settings reads it.")
+        design, grid = Design(**settings["design"]), settings["grid"]
+        limit = () if replications is None else (check("replications", replications),)
+        results = [store.results(one, *limit) for one in expand_grid(design, grid)]
+    return Study(design, grid, settings["methods"], settings["seed"], results)
