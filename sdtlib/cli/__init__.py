@@ -14,6 +14,7 @@ from sdtlib.errors import InputError, SdtError
 
 COMMANDS = (
     "book",
+    "analyze",
 )  # fmt: skip
 
 

@@ -12,6 +12,7 @@ from sdtlib.reading.rows import USED, Rows
 from sdtlib.reading.values import Values, code_key, name_key, quote, texts
 
 MAX_CONDITIONS = 12
+NO_RESPONSE, NEITHER = "no response", "response is neither yes nor no"
 #: What stands in place of a participant on a closing row.
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "overall", "all")
 
@@ -45,6 +46,11 @@ class Reading:
     def outcomes(self) -> pd.Series:
         """How many rows had each outcome, over all files, with the used ones first."""
         return self.rows.groupby("outcome", sort=False)["rows"].sum()
+
+    @property
+    def unanswered(self) -> int:
+        """How many trials were dropped for want of a yes or a no."""
+        return int(self.outcomes.reindex([NO_RESPONSE, NEITHER]).sum())
 
     @property
     def used(self) -> int:

@@ -96,9 +96,9 @@ def read_trials(
     noises, noes = texts(noise), texts(no)
     rows.drop(_unnamed_blank(rows, truth, signals + noises), f"{truth} is empty")
     present = set(rows.cells[participant].unique())
-    rows.drop(_unnamed_blank(rows, answer, yeses + noes), "no response")
+    rows.drop(_unnamed_blank(rows, answer, yeses + noes), layout.NO_RESPONSE)
     _apart(rows, answer, {option: yeses, "no": noes, "neither": texts(neither)})
-    rows.drop(rows.holds(answer, texts(neither)), "response is neither yes nor no")
+    rows.drop(rows.holds(answer, texts(neither)), layout.NEITHER)
     if silent := sorted(present - set(rows.cells[participant].unique()) - {""}):
         rows.notes.append(f"No usable response from {quote(silent, 5)}, who are left out.")
 

@@ -1,0 +1,88 @@
+"""Look for what would make an analysis mislead: reversed coding, gaps, and models that misfit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from sdtlib.coding import Coding, responses
+from sdtlib.reading.values import quote
+from sdtlib.standards import ALPHA, INTERVAL
+from sdtlib.ttests import participant_measures
+
+REPLICATES = 200
+
+
+def reversals(trials: pd.DataFrame) -> list[str]:
+    """Warnings that everybody, or somebody, does worse than guessing could explain."""
+    own = participant_measures(trials[["participant", "signal", "response"]])
+    own = own.dropna(subset="dprime")
+    z = own["dprime"] / own["dprime_se"]
+    # Bonferroni: a room full of guessers sets off this warning one time in forty at most.
+    limit = ndtri(ALPHA / 2 / max(len(own), 1))
+    below, above = own.loc[z < limit, "participant"], (z > -limit).any()
+    if not above and z.sum() < ndtri(ALPHA / 2) * np.sqrt(len(z)):
+        return [
+            'The coding is probably reversed: d′ is below 0, so "yes" was said more often to '
+            "noise than to signal. Check the values given for the signal and the response."
+        ]
+    if len(below):
+        return [
+            f"The coding may be reversed for {len(below)} of {len(own)} participants, whose d′ is "
+            f"further below 0 than guessing explains: {quote(below)}. If the keys were "
+            "counterbalanced, say so with --swap."
+        ]
+    return []
+
+
+def gaps(participants: pd.DataFrame, correction: str) -> list[str]:
+    """Notes on rates that are missing, or at 0 or 1."""
+    raw, notes = participants[["raw_hit_rate", "raw_false_alarm_rate"]], []
+    if (missing := raw.isna().any(axis=1)).any():
+        notes.append(
+            f"No point estimate for {quote(participants['participant'][missing].unique(), 5)} "
+            "where they lack signal or noise trials. The models still use the trials they have."
+        )
+    if extreme := int(raw.isin([0, 1]).sum(axis=None)):
+        effect = (
+            "Uncorrected, they make d′ infinite and leave its mean undefined."
+            if correction == "none"
+            else f"Point estimates use the '{correction}' correction; the models need none."
+        )
+        notes.append(
+            f"{extreme:,} of the {raw.count().sum():,} hit and false-alarm rates "
+            f"{'is' if extreme == 1 else 'are'} 0 or 1. {effect}"
+        )
+    return notes
+
+
+def predictions(
+    trials: pd.DataFrame, coding: Coding, fits: Sequence[Any], seed: int
+) -> pd.DataFrame:
+    """Each feature as ``observed``, and its 95% range in data sets replicated from each fit."""
+    groups = {
+        (name, rate): (factor.codes[among], among)
+        for name, factor in coding.factors.items()
+        for rate, among in (("hit", coding.cell % 2 == 1), ("false-alarm", coding.cell % 2 == 0))
+    }
+
+    def features(yes: np.ndarray) -> dict[str, float]:
+        means, spreads = {}, {}
+        for (name, rate), (level, among) in groups.items():
+            shown = np.bincount(level)
+            own = np.bincount(level, yes[among])[shown > 0] / shown[shown > 0]
+            means[f"Overall {rate} rate"] = yes[among].mean()
+            if len(own) > 2 and shown.max() > 1:
+                spreads[f"SD of {name}s' {rate} rates"] = own.std(ddof=1)
+        return means | spreads
+
+    observed, rng, rows = features(responses(trials)), np.random.default_rng(seed), []
+    for fit in fits:
+        replicated = pd.DataFrame([features(fit.replicate(rng)) for _ in range(REPLICATES)])
+        for name, value in observed.items():
+            low, high = replicated[name].quantile(INTERVAL)
+            rows.append((fit.method, name, value, replicated[name].mean(), low, high))
+    table = pd.DataFrame(rows, columns=["method", "feature", "observed", "estimate", "low", "high"])
+    return table.assign(inside=table["observed"].between(table["low"], table["high"]))

@@ -1,0 +1,102 @@
+"""``sdt analyze``."""
+
+import sys
+from argparse import SUPPRESS, Namespace
+from pathlib import Path
+from typing import Any
+
+from sdtlib.analysis.options import OPTIONS
+from sdtlib.cli.options import interpret_all
+from sdtlib.parameters import check_all
+
+#: By group: each option's name, what it takes and its help. One that takes values can be repeated.
+READING = {
+    "columns (a heading; A|B if it varies; or @file, @sheet, @folder, @row)": {
+        "participant": ("COL", "who answered"),
+        "item": ("COL", "the word, face or other stimulus"),
+        "condition": ("COL", "the conditions to compare"),
+        "levels": ("VALUES", "their order; contrasts are later minus earlier"),
+    },
+    "trials (several values are written a,b)": {
+        "signal": ("COL=VALUES", "what marks a signal trial"),
+        "noise": ("VALUES", "what marks a noise trial, if more than one value is left"),
+        "response": ("COL=VALUES", 'what means "yes"'),
+        "accuracy": ("COL=VALUES", "what means correct, in place of --response"),
+        "no": ("VALUES", 'what means "no" (or wrong), if more than one value is left'),
+        "neither": ("VALUES", "what means no answer, such as a timeout"),
+        "swap": ("COL=VALUES", "the rows on which the keys were the other way round"),
+    },
+    "counts, in place of trials": {
+        "hits": ("COL", '"yes" to signal'),
+        "misses": ("COL", '"no" to signal'),
+        "false_alarms": ("COL", '"yes" to noise'),
+        "correct_rejections": ("COL", '"no" to noise'),
+    },
+    "rows and files": {
+        "keep": ("COL=VALUES", "analyse only these rows"),
+        "drop": ("COL=VALUES", "leave these rows out"),
+        "encoding": ("NAME", "of text that is neither Unicode nor Western European"),
+    },
+}
+#: The options that the report has as parameters of its own.
+IN_CHAPTER = ("seed", "draws", "correction")
+
+
+def register(subparsers: Any) -> None:
+    """Add the command."""
+    summary = analyze.__doc__
+    parser = subparsers.add_parser(
+        "analyze", help=summary, description=summary, argument_default=SUPPRESS, allow_abbrev=False
+    )
+    parser.set_defaults(handler=analyze)
+    parser.add_argument("files", nargs="+", metavar="FILE", help="text, Excel or SPSS; or a folder")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    parser.add_argument("--no-report", action="store_true", default=False, help="tables only")
+    for title, options in READING.items():
+        group = parser.add_argument_group(title)
+        for name, (takes, text) in options.items():
+            action = "append" if "VALUES" in takes else "store"
+            group.add_argument(
+                f"--{name.replace('_', '-')}", action=action, metavar=takes, help=text
+            )
+    group = parser.add_argument_group("analysis")
+    for name, option in OPTIONS.items():
+        if option.kind is bool:
+            group.add_argument(
+                f"--{name}", action="store_const", const="true", help=option.description
+            )
+        else:
+            group.add_argument(f"--{name}", help=f"{option.description} ({option.expects})")
+
+
+def analyze(arguments: Namespace) -> None:
+    """Analyse your own data, and write tables, a posterior and a report."""
+    given, out = vars(arguments), arguments.out
+    options = {name: given[name] for name in OPTIONS if name in given}
+    options = check_all(interpret_all(options, OPTIONS), OPTIONS)
+    names = ["files", *(name for group in READING.values() for name in group)]
+    reading = {name: given[name] for name in names if name in given}
+
+    from sdtlib.analysis import results, saving, settings
+    from sdtlib.reading.files import find_files
+
+    data = settings.read_data(reading)
+    results.choose_methods(data, options.get("methods"), options.get("priors", "wide"))
+    saving.claim(out, [*map(Path, arguments.files), *find_files(arguments.files)])
+    parameters = {name: options[name] for name in IN_CHAPTER if name in options}
+    if arguments.no_report:
+        results.analyze(data, **options).save(out)
+        (out / saving.SETTINGS).unlink(missing_ok=True)
+    else:
+        from sdtlib.book.report import write_report
+
+        # The chapter fits and saves, so that the report and the tables come from one fit.
+        others = {name: value for name, value in options.items() if name not in parameters}
+        settings.dump(reading | others, out / saving.SETTINGS)
+        parameters |= {"settings": str(out / saving.SETTINGS), "out": str(out)}
+        write_report("analyze_data", parameters, out, arguments.command)
+    text = (out / "summary.txt").read_text(encoding="utf-8")
+    text += f"The results are in {out}" + ("." if arguments.no_report else ": open report.html.")
+    # A terminal that cannot show d′ or a participant's name must not turn success into failure.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))
