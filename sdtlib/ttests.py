@@ -113,7 +113,7 @@ def t_tests(
 
 
 def _test(counts: np.ndarray, weights: np.ndarray, correction: str) -> tuple[float, ...]:
-    """The estimate of a weighted sum of z-scores, its variance, its df and the participants used."""
+    """A weighted sum of z-scores: its estimate, variance and df, and the participants used."""
     rate = corrected_rate(counts[0], counts[1], correction)
     needed, seen = weights != 0, ~np.isnan(rate)
     terms = np.where(needed, weights * ndtri(rate), 0)

@@ -73,7 +73,7 @@ def _inverse_cdf(gap: float32, product: float32) -> float32:
 
 @kernel
 def fill_bits(rng: np.random.Generator, words: np.ndarray) -> None:
-    """Random 64-bit words from SplitMix64 (Steele et al., 2014), which unlike NumPy's vectorises."""
+    """Random words from SplitMix64 (Steele et al., 2014), which unlike NumPy's vectorises."""
     state = uint64(rng.random() * 2.0**53) << uint64(11)
     for i in range(words.size):
         state += uint64(0x9E3779B97F4A7C15)

@@ -1,4 +1,4 @@
-"""Update a factor's SDs and correlations, one term at a time, with that term's effects integrated out.
+"""Update a factor's SDs and correlations, a term at a time, with its effects integrated out.
 
 Given the factor's other terms, the effect of term j at a level is normal, with mean σ·w′e and
 variance σ²(1 − w′w). Here e holds the level's other effects, standardised and decorrelated, and
@@ -46,7 +46,7 @@ class Column(NamedTuple):
 def _log_density(
     column: Column, direction: np.ndarray, sd: float, along: float, room: float
 ) -> float:
-    """The log posterior at σ = sd, with w′e = predicted + along·direction, 1 − w′w = room − along²."""
+    """The log posterior where w′e = predicted + along·direction and 1 − w′w = room − along²."""
     room -= along * along
     if sd <= 0 or room <= 0:
         return -math.inf
