@@ -72,8 +72,8 @@ def _cell(cell: NotebookNode, folder: Path, setup: str | None) -> Iterator[str]:
             yield code
         elif kinds & {"figure", "table"} or "hide-input" in tags:
             yield code if "solution" in tags else fold("Code", [code], "code")
-        elif statements and all(map(_sets_up, statements)):
-            yield fold("Imports", [code], "code")
+        elif any(_calls(statement, "begin") for statement in statements):
+            yield fold("Set-up", [code], "code")
         elif cell.source and not (statements and _only_says(statements[-1])):
             yield code
         for output in cell.outputs:
@@ -92,10 +92,6 @@ def _calls(statement: ast.stmt, function: str) -> bool:
         case ast.Expr(value=ast.Call(func=ast.Name(id=name))):
             return name == function
     return False
-
-
-def _sets_up(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Import | ast.ImportFrom) or _calls(statement, "begin")
 
 
 def _only_says(statement: ast.stmt) -> bool:

@@ -54,7 +54,7 @@ def build_site(changes: Mapping[str, Mapping[str, Any]]) -> Path:
             # Always every page: Sphinx's incremental build misses a reference that an edit to
             # another page has broken, and forgets the warnings of pages that it skips.
             if warnings := render(source, draft, _config(source)):
-                raise SdtError("\n".join(["The book has faults:", *warnings]))
+                raise SdtError("\n".join([f"The pages staged in {source} have faults:", *warnings]))
             (draft / stamp.name).write_text(digest, encoding="utf-8")
             shutil.rmtree(site, ignore_errors=True)
             draft.rename(site)
