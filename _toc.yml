@@ -1,9 +1,30 @@
 format: jb-book
 root: book/index
 parts:
-  # - caption: Start
-  #   numbered: 1
-  #   chapters:
+  - caption: Start
+    numbered: 1
+    chapters:
+      - file: notebooks/start/sdt_primer
+  - caption: Mech (2022)
+    numbered: 1
+    chapters:
+      - file: notebooks/mech/simulation_design
+  - caption: Liu (2020)
+    numbered: 1
+    chapters:
+      - file: notebooks/liu/decision_theory
+      - file: notebooks/liu/davis_experiment
+      - file: notebooks/liu/davis_model
+      - file: notebooks/liu/davis_reanalysis
+      - file: notebooks/liu/davis_discussion
+  - caption: Open questions
+    numbered: 1
+    chapters:
+  - caption: Your own study
+    numbered: 1
+    chapters:
+      - file: notebooks/study/plan_study
+      - file: notebooks/study/power_study
   - caption: Manual
     chapters:
       - file: book/manual/build

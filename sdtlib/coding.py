@@ -83,11 +83,12 @@ class Coding:
             counts = self.tally(factor)
             quorum = max(1, QUORUM * len(counts))
             patterns, which = np.unique(counts > 0, axis=0, return_inverse=True)
-            kept, rank = [], np.zeros(len(counts))
+            kept: list[int] = []
+            rank = np.zeros(len(counts))
             for column in range(design.shape[1]):
-                new = np.linalg.matrix_rank(patterns[:, :, None] * design[:, [*kept, column]])[
-                    which
-                ]
+                new = np.linalg.matrix_rank(
+                    patterns[:, :, None] * design.take([*kept, column], axis=1)
+                )[which]
                 if ((new > rank) & (counts.sum(axis=1) > new)).sum() > quorum:
                     kept, rank = [*kept, column], new
                 elif column == 0:

@@ -136,7 +136,7 @@ class Design:
             "dprime": 0.0, "item_sd_dprime_diff": 0.0, "item_sd_criterion_diff": 0.0,
             "link": "logit", "priors": "brms", "correlated": True, "pool_conditions": True,
         }  # fmt: skip
-        return cls(**paper | check_all(changes, PARAMETERS))
+        return cls(**check_all(paper | changes, PARAMETERS))
 
     @classmethod
     def from_parameters(cls, values: Mapping[str, Any]) -> Self:

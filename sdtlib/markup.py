@@ -1,4 +1,4 @@
-"""Markdown from plain text."""
+"""Numbers, lists and users' text, as they are printed."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -31,3 +31,31 @@ def markdown_table(
     """A table of cells that are Markdown already; ``right`` says which columns align right."""
     rule = ["--:" if flag else ":--" for flag in right or [False] * len(header)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def number(value: float, digits: int = 2) -> str:
+    """A number for print, with a true minus sign and no negative zero.
+
+    >>> number(-0.402), number(-0.001), number(12000, 0)
+    ('−0.40', '0.00', '12,000')
+    """
+    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def interval(low: float, high: float, digits: int = 2) -> str:
+    """An interval for print.
+
+    >>> interval(-0.1, 0.16)
+    '[−0.10, 0.16]'
+    """
+    return f"[{number(low, digits)}, {number(high, digits)}]"
+
+
+def listing(things: Iterable[object], empty: str = "none") -> str:
+    """Things joined as in a sentence.
+
+    >>> listing(["H", "M", "FA"])
+    'H, M and FA'
+    """
+    *first, last = [str(thing) for thing in things] or [empty]
+    return f"{', '.join(first)} and {last}" if first else last

@@ -49,7 +49,12 @@ def fit_nuts(
         model.build()
 
     def fit() -> xr.DataTree:
-        settings = {"draws": draws, "chains": chains, "random_seed": seed, "progressbar": False}
+        settings: dict[str, Any] = {
+            "draws": draws,
+            "chains": chains,
+            "random_seed": seed,
+            "progressbar": False,
+        }
         settings |= options
         for attempt in range(ATTEMPTS):
             if isinstance(model, bmb.Model):

@@ -8,7 +8,7 @@ import base64
 import io
 import logging
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from inspect import cleandoc
 from typing import Any
 
@@ -18,7 +18,7 @@ import pandas as pd
 from IPython.display import display
 
 from sdtlib.figures.style import STYLE
-from sdtlib.markup import escape, markdown_table, one_line, unescape
+from sdtlib.markup import escape, interval, listing, markdown_table, number, one_line, unescape
 from sdtlib.tables import to_csv
 
 __all__ = ["begin", "escape", "figure", "interval", "listing", "number", "say", "table"]
@@ -96,34 +96,6 @@ def table(
         },
         raw=True,
     )
-
-
-def number(value: float, digits: int = 2) -> str:
-    """A number for print, with a true minus sign and no negative zero.
-
-    >>> number(-0.402), number(-0.001), number(12000, 0)
-    ('−0.40', '0.00', '12,000')
-    """
-    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
-
-
-def interval(low: float, high: float, digits: int = 2) -> str:
-    """An interval for print.
-
-    >>> interval(-0.1, 0.16)
-    '[−0.10, 0.16]'
-    """
-    return f"[{number(low, digits)}, {number(high, digits)}]"
-
-
-def listing(things: Iterable[object], empty: str = "none") -> str:
-    """Things joined as in a sentence.
-
-    >>> listing(["H", "M", "FA"])
-    'H, M and FA'
-    """
-    *first, last = [str(thing) for thing in things] or [empty]
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _caption(text: str) -> None:

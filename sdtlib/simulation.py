@@ -40,7 +40,7 @@ def lay_out(design: Design) -> pd.DataFrame:
     if roles == 1:
         signals = np.clip(np.round(design.signal_rate * size), 1, size - 1)
         shift = turn * signals if design.item_roles == "counterbalanced" else 0
-        signal = (place + shift) % size < signals
+        signal = ((place + shift) % size < signals).astype(int)
 
     columns = {
         "participant": participant,

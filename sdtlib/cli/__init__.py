@@ -14,6 +14,7 @@ from sdtlib.errors import InputError, SdtError
 
 COMMANDS = (
     "book",
+    "study",
     "analyze",
 )  # fmt: skip
 

@@ -38,7 +38,7 @@ def _predict(
     set_scaled(value, 1.0, state.sums)
     if first:
         for s in range(value.size):
-            run = out[start : start + int(factor.count[s])]
+            run = out[start : start + int(factor.size[s])]
             run[:] = value[s]
             start += run.size
     else:
@@ -50,7 +50,7 @@ def _predict(
 def _sum_runs(factor: Factor, noise: np.ndarray, sums: np.ndarray) -> None:
     start = 0
     for s in range(sums.size):
-        run, total = noise[start : start + int(factor.count[s])], np.float32(0)
+        run, total = noise[start : start + int(factor.size[s])], np.float32(0)
         for i in range(run.size):
             total += run[i]
         sums[s] = total
@@ -81,7 +81,7 @@ def _update_factor(
     sums, before = state.sums, state.value
     _slot_values(factor, state, common.beta, state.scratch)
     for s in range(sums.size):
-        sums[s] = stretch * sums[s] + factor.count[s] * state.scratch[s]
+        sums[s] = stretch * sums[s] + factor.size[s] * state.scratch[s]
     for a in range(common.xr.size):
         common.xr[a] = dot(factor.x[a], sums)
     for j in range(len(state.zr)):

@@ -19,7 +19,7 @@ class Factor(NamedTuple):
 
     slot: np.ndarray  # (trials,)
     level: np.ndarray  # (slots,)
-    count: np.ndarray  # (slots,) trials in each
+    size: np.ndarray  # (slots,) trials in each
     x: np.ndarray  # (p, slots)
     z: np.ndarray  # (k, slots)
     zz: np.ndarray  # (k, k, levels) Z′Z of each level
@@ -71,7 +71,7 @@ def arrange(problem: Problem) -> Layout:
     row = np.repeat(ordered, trials)
     rank = np.arange(len(row)) - np.repeat(np.cumsum(trials) - trials, trials)
     factors = [_factor(problem.x, groups[i], slots[i][0][row], slots[i][1]) for i in order]
-    return Layout(row, rank, order, factors, (factors[0].x * factors[0].count) @ factors[0].x.T)
+    return Layout(row, rank, order, factors, (factors[0].x * factors[0].size) @ factors[0].x.T)
 
 
 def _factor(common: np.ndarray, group: Group, slot: np.ndarray, example: np.ndarray) -> Factor:

@@ -128,10 +128,18 @@ def _variables(problem: Problem, correlated: bool, effects: bool) -> Iterator[tu
             yield term.name, term.coords | {term.factor_dim: group.levels}
 
 
+def column_names(problem: Problem, correlated: bool, effects: bool) -> list[str]:
+    """A name for each of a chain's columns."""
+    variables = _variables(problem, correlated, effects)
+    return [one for name, coords in variables for one in _labelled(name, coords)]
+
+
+def _labelled(name: str, coords: dict[str, Any]) -> list[str]:
+    return [name + "".join(f"[{one}]" for one in labels) for labels in product(*coords.values())]
+
+
 def _pairs(group: Group) -> list[str]:
     columns = [
-        term.name.split("|")[0] + "".join(f"[{label}]" for label in labels)
-        for term in group.terms
-        for labels in product(*term.coords.values())
+        one for term in group.terms for one in _labelled(term.name.split("|")[0], term.coords)
     ]
     return [f"{a}, {b}" for a, b in combinations(columns, 2)]

@@ -75,8 +75,10 @@ class Problem:
         )
         x = (self.x + self.centre)[row]
         centre = _centre(x, self.centred)
-        counts = {"successes": responses, "trials": np.ones(len(row), dtype=np.int64)}
-        return replace(self, x=x - centre, centre=centre, groups=groups, **counts)
+        ones = np.ones(len(row), dtype=np.int64)
+        return replace(
+            self, x=x - centre, centre=centre, groups=groups, successes=responses, trials=ones
+        )
 
 
 def _centre(x: np.ndarray, centred: bool) -> np.ndarray:

@@ -49,17 +49,19 @@ def start_varying(factor: Factor, rng: np.random.Generator) -> Varying:
     """Effects of 0, and SDs scattered over the range that experiments show."""
     (k, p, levels), slots = factor.zx.shape, len(factor.level)
     size = _size((factor.weights * factor.repeats).sum(axis=1), len(factor.slot))
-    shapes = (
-        slots,
-        slots,
-        (k, levels),
-        (k, k, levels),
-        (k, p + 1, levels),
-        (k + 2, levels),
-        (2, k, k),
+    return Varying(
+        effects=np.zeros((k, levels)),
+        sd=rng.uniform(0.1, 1, k) / size,
+        correlation=np.eye(k),
+        value=np.zeros(slots, dtype=np.float32),
+        sums=np.zeros(slots),
+        scratch=np.zeros(slots),
+        zr=np.zeros((k, levels)),
+        root=np.zeros((k, k, levels)),
+        solved=np.zeros((k, p + 1, levels)),
+        vectors=np.zeros((k + 2, levels)),
+        square=np.zeros((2, k, k)),
     )
-    scratch = np.zeros(slots, dtype=np.float32), *map(np.zeros, shapes)
-    return Varying(np.zeros((k, levels)), rng.uniform(0.1, 1, k) / size, np.eye(k), *scratch)
 
 
 def _size(squares: np.ndarray, trials: int) -> np.ndarray:

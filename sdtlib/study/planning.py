@@ -76,6 +76,19 @@ class Plan:
         """The recommended design; None if no size on offer reaches the target."""
         return self.expected.design if self.expected.reached else None
 
+    @property
+    def power_if_pessimistic(self) -> float:
+        """The simulated power of the chosen design if the SDs turn out half as large again."""
+        chosen, points = self.expected.design, self.pessimistic.points
+        return points.set_index(["participants", "items"])["power"][
+            chosen.participants, chosen.items
+        ]
+
+    def false_positives(self) -> pd.DataFrame:
+        """Each method's rate of detecting the effect, at the chosen size, when it is absent."""
+        summary = self.null.summary()
+        return summary[summary["effect"] == self.effect].reset_index(drop=True)
+
     def summary(self) -> pd.DataFrame:
         """A row for each search: its design and cost, and the power simulated there."""
         rows = []
@@ -151,13 +164,13 @@ def plan(
             if "_sd_" in name
         }
     )
-    # The goal is no part of the settings: it only chooses which sizes of the design to simulate.
     fields = {
         name: value
         for name, value in asdict(design).items()
         if name not in ("participants", "items")
     }
     settings: dict[str, Any] = {"command": "plan", "design": fields, "seed": seed}
+    settings |= asdict(goal)
     with open_runner(settings, out, cached, workers, scheduler, progress) as runner:
         expected = _search(runner, design, goal, replications, "SDs as given")
         chosen = expected.design
@@ -179,7 +192,8 @@ def _search(
     also: list[tuple[int, int]] | None = None,
 ) -> Search:
     effect, (participants, items) = goal.target(design), goal.sizes(design)
-    surface, rows = Surface.from_theory(design, effect), {}
+    surface = Surface.from_theory(design, effect)
+    rows: dict[tuple[int, int], tuple[int, int, int]] = {}
     cost = goal.cost(design, participants[:, None], items)
 
     def simulate(sizes: list[tuple[int, int]], count: int, stage: str) -> Surface:
@@ -231,7 +245,7 @@ def _search(
         reached = min(measured, surface.power(*size, -CAUTION)) >= goal.target_power
         if reached or size == largest or attempt == ATTEMPTS:
             break
-        size = cheapest(-CAUTION * (1 + attempt / 2), above=goal.cost(design, *size))
+        size = cheapest(-CAUTION * (1 + attempt / 2), above=float(goal.cost(design, *size)))
     chosen = design.replace(participants=size[0], items=size[1])
     return Search(chosen, bool(reached), surface, _points(rows))
 

@@ -52,9 +52,9 @@ class Experiment:
     samplers: dict[str, Sampler]
 
     def replicate(
-        self, seed: int, number: int, methods: Sequence[str], draws: int = DRAWS
+        self, seed: int, number: int, methods: Sequence[str], draws: int = DRAWS, attempt: int = 0
     ) -> list[Row]:
-        """One row for each method and effect."""
+        """One row for each method and effect. Another ``attempt`` refits the same data."""
         responses, recorded = draw_responses(self.design, self.trials, stream(seed, number))
         coding = self.coding
         if self.design.missing:
@@ -65,7 +65,7 @@ class Experiment:
                 pool = self.design.pool_conditions
                 values = t_tests(coding, responses, self.coding.effects, "loglinear", pool)[:, :3]
             else:
-                rng = stream(seed, number, METHODS.index(method))
+                rng = stream(seed, number, METHODS.index(method) + 100 * attempt)
                 values = self._fit(method, coding, responses, rng, draws)
             values[np.isnan(values).any(axis=1)] = np.nan
             for effect, (estimate, low, high) in zip(self.design.effects, values, strict=True):

@@ -5,18 +5,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from sdtlib.standards import INTERVAL
+from sdtlib.standards import ALPHA
 
 
-def wilson(successes: ArrayLike, trials: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Wilson's 95% interval for a proportion, which stays honest at 0 and 1.
+def wilson(
+    successes: ArrayLike, trials: ArrayLike, alpha: float = ALPHA
+) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's interval for a proportion, which stays honest at 0 and 1.
 
     Examples
     --------
     >>> [round(float(end), 3) for end in wilson(6, 100)]
     [0.028, 0.125]
     """
-    k, n, z = np.asarray(successes, dtype=float), np.asarray(trials), ndtri(INTERVAL[1])
+    k, n, z = np.asarray(successes, dtype=float), np.asarray(trials), ndtri(1 - alpha / 2)
     with np.errstate(invalid="ignore", divide="ignore"):
         half = z * np.sqrt(k * (n - k) / n + z * z / 4)
     return tuple(((k + z * z / 2 + side * half) / (n + z * z)).clip(0, 1) for side in (-1, 1))

@@ -1,0 +1,114 @@
+"""Evidence that the sampler is exact and studies are calibrated, at sizes too slow for tests."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+
+import sdtlib
+from sdtlib import Design, models
+from sdtlib.calibration import calibrate, uniformity
+from sdtlib.coding import code
+from sdtlib.study.replication import DRAWS, encode, experiment
+from sdtlib.study.summary import score
+from tests.oracles import brms_model, disagreement, probit, proper_priors
+
+type Rows = Iterator[dict[str, Any]]
+
+
+def coded(design: Design) -> pd.DataFrame:
+    trials = sdtlib.simulate(design, seed=2)
+    return code(trials).table(trials["response"])
+
+
+def structures() -> Rows:
+    """Largest disagreement with NUTS in a mean, SD or tail quantile, in Monte Carlo errors."""
+    rng = np.random.default_rng(1)
+    table = coded(Design.mech(participants=16, items=20, missing=0.2))
+    table = table.assign(block=rng.integers(6, size=len(table)), lag=rng.normal(2, 1, len(table)))
+    formulas = {
+        "one factor": "response ~ signal + lag + (signal + lag | participant)",
+        "three factors": "response ~ signal + condition + (signal | participant) + (1 | item)"
+        " + (signal | block)",
+    }
+    for name, formula in formulas.items():
+        model = probit(formula, table, priors=models.priors("wide"))
+        theirs = sdtlib.fit_nuts(model, seed=1, draws=3000, target_accept=0.95)
+        yield _compare(name, sdtlib.sample(model, 10_000, seed=1), theirs)
+    varying = {"participant": ["signal", "condition", "signal_condition"], "item": ["signal"]}
+    ours = sdtlib.sample(sdtlib.bambi_model(table, prior="brms"), 10_000, seed=1, correlated=True)
+    oracle = brms_model(table, varying["participant"], varying)
+    reported = list(ours["posterior"])
+    theirs = sdtlib.fit_nuts(oracle, seed=1, draws=3000, target_accept=0.95, reported=reported)
+    yield _compare("correlated, brms priors", ours, theirs)
+
+
+def _compare(name: str, ours: Any, theirs: Any) -> dict[str, Any]:
+    z = disagreement(ours, theirs)
+    return {"model": name, "comparisons": z.size, "largest_z": z.abs().max(axis=None)}
+
+
+def calibration(replications: int = 2000) -> Rows:
+    """Simulation-based calibration of every parameter, group effects included."""
+    table = coded(Design.mech(participants=10, items=12, missing=0.2))
+    model = probit(models.formula(code(table)), table, priors=proper_priors())
+    for name, lkj in (("independent", 0), ("correlated", 1)):
+        p = uniformity(calibrate(model, replications, seed=1, lkj=lkj), bins=20)
+        yield {
+            "effects": name,
+            "replications": replications,
+            "parameters": len(p),
+            "below_0.05": (p < 0.05).mean(),
+            "smallest_p_bonferroni": min(1, p.min() * len(p)),
+        }
+
+
+def decisions(replications: int = 600) -> Rows:
+    """Under Mech's null, how often a study's decision is that of another run 20 times as long."""
+    prepared = experiment(encode(Design.mech()))
+
+    def decide(draws: int, attempt: int) -> pd.DataFrame:
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            rows = pool.map(
+                lambda k: prepared.replicate(1, k, ["glmm"], draws, attempt), range(replications)
+            )
+        names = ["replication", "method", "effect", "estimate", "low", "high"]
+        return score(pd.DataFrame([row for some in rows for row in some], columns=names))
+
+    short, long = decide(DRAWS, 0), decide(20 * DRAWS, 1)
+    for effect, same in (short["detected"] == long["detected"]).groupby(short["effect"]):
+        yield {
+            "effect": effect,
+            "replications": replications,
+            "agreement": same.fillna(False).mean(),
+        }
+
+
+def layouts(replications: int = 400) -> Rows:
+    """The GLMM's false positives (differences are 0) and coverage (d′ = 1, c = 0.2) by layout."""
+    base = Design(participants=24, items=40, criterion=0.2)
+    pairs = [("within", one) for one in ("within", "counterbalanced", "between")]
+    pairs += [("between", "within"), ("between", "between")]
+    changes: list[dict[str, Any]] = [
+        {"condition_participants": people, "condition_items": items, "item_roles": roles}
+        for (people, items), roles in product(pairs, ("both", "counterbalanced", "fixed"))
+    ]
+    changes += [{"conditions": 1, "criterion": 0.0}, {"signal_rate": 0.25}, {"missing": 0.3}]
+    for seed, change in enumerate(changes):
+        summary = sdtlib.power(base.replace(**change), replications, ["glmm"], seed).summary()
+        null = summary["truth"] == 0
+        yield {
+            "layout": ", ".join(
+                f"{value}" if isinstance(value, str) else f"{name}={value}"
+                for name, value in change.items()
+            ),
+            "failed": summary["failed"].max(),
+            "false_positives": summary["rate"][null].mean(),
+            "worst": summary["rate"][null].max(),
+            "coverage": summary["coverage"][~null].mean(),
+            "least": summary["coverage"][~null].min(),
+        }
