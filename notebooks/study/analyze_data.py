@@ -28,7 +28,6 @@ from sdtlib.analysis.settings import load
 from sdtlib.figures import analysis as draw
 from sdtlib.figures.analysis import METHOD_LABELS, effect_label
 from sdtlib.figures.style import EFFECT_LABELS
-from sdtlib.models import formula
 from sdtlib.page import begin, escape, figure, interval, listing, number, say, table
 from sdtlib.standards import MAX_R_HAT, MIN_ESS
 
@@ -77,6 +76,10 @@ def side(row):
     return int(row.low > 0) - int(row.high < 0)
 
 
+def verdict(row, words):
+    return "cannot be tested" if pd.isna(row.low) else words
+
+
 def box(title, style, sentences):
     body = "\n\n".join(map(escape, sentences))
     return f":::{{admonition}} {title}\n:class: {style}\n{body}\n:::"
@@ -111,13 +114,14 @@ leaning = ("the second alternative", "the first alternative") if forced else ('"
 accuracy = {1: "better than guessing", 0: "not shown to differ from guessing", -1: "below guessing"}
 bias = {1: f"a bias towards {leaning[0]}", 0: "no clear bias", -1: f"a bias towards {leaning[1]}"}
 findings = [
-    f"**Sensitivity** is {accuracy[side(dprime)]}: d′ = {quoted(dprime)}.",
-    f"**The criterion** shows {bias[side(criterion)]}: c = {quoted(criterion)}.",
+    f"**Sensitivity** {verdict(dprime, f'is {accuracy[side(dprime)]}')}: d′ = {quoted(dprime)}.",
+    f"**The criterion** {verdict(criterion, f'shows {bias[side(criterion)]}')}: "
+    f"c = {quoted(criterion)}.",
 ]
 for row in contrasts if len(contrasts) <= 6 else []:
-    verdict = "differs" if side(row) else "is not shown to differ"
+    differs = verdict(row, "differs" if side(row) else "is not shown to differ")
     name = "d′" if row.effect == "dprime_diff" else "c"
-    findings.append(f"**{name} {verdict}**, {escape(row.contrast)}: {quoted(row)}.")
+    findings.append(f"**{name} {differs}**, {escape(row.contrast)}: {quoted(row)}.")
 if len(contrasts) > 6:
     clear = sum(side(row) != 0 for row in contrasts)
     findings.append(f"**{clear} of the {len(contrasts)} contrasts** have an interval without 0.")
@@ -296,7 +300,7 @@ if glms:
             + f" The design cannot separate {listing(fixed)} by {factor}."
             * bool(fixed)
         )
-    written = formula(coding, fullest).replace(" + (", "\n    + (")
+    written = analysis.fits[fullest].formula.replace(" + (", "\n    + (")
     say(
         f"In Bambi's notation {{cite:p}}`capretto2022`, the {NAMES[fullest]} is this probit "
         f"regression:\n\n```text\n{written}\n```\n\n"
@@ -359,7 +363,7 @@ WHY = {
 comparisons = []
 for other in [name for name in analysis.methods if name != method]:
     theirs = list(analysis.estimates.query("method == @other").itertuples())
-    if other in glms and method in glms and formula(coding, other) == formula(coding, method):
+    if {other, method} <= set(glms) and analysis.fits[other].formula == analysis.model.formula:
         comparisons.append(f"**{METHOD_LABELS[other]}**: in this design, the same model.")
         continue
     ratio = (theirs[0].high - theirs[0].low) / (dprime.high - dprime.low)

@@ -37,6 +37,23 @@ def reversals(trials: pd.DataFrame) -> list[str]:
     return []
 
 
+def ceilings(trials: pd.DataFrame, coding: Coding) -> list[str]:
+    """A warning if some kind of trial always had the same answer, which only bounds d′."""
+    yes = pd.Series(responses(trials)).groupby(coding.cell).mean()
+    kinds = [
+        ("noise", "signal")[cell % 2]
+        + " trials"
+        + f" in '{coding.conditions[cell // 2]}'"
+        * (len(coding.conditions) > 1 and bool(cell % 2 or not coding.shared_noise))
+        for cell in yes.index[yes.isin([0, 1])]
+    ]
+    warning = (
+        f"The answer was always the same on {' and on '.join(kinds)}. The data then set only a "
+        "bound on d′ and c: the estimates depend on the priors, or on the correction."
+    )
+    return [warning] if kinds else []
+
+
 def gaps(participants: pd.DataFrame, correction: str) -> list[str]:
     """Notes on rates that are missing, or at 0 or 1."""
     raw, notes = participants[["raw_hit_rate", "raw_false_alarm_rate"]], []

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import pytensor
 import xarray as xr
 from scipy.special import ndtr
 
@@ -79,7 +81,7 @@ def fit_population(
     counts: pd.DataFrame, coding: Coding, priors: str, seed: int, draws: int
 ) -> PopulationFit:
     """Fit the model to a row of counts for each participant and condition."""
-    with _private_cache():
+    with _leaving_no_trace():
         posterior = fit_hierarchical(counts, priors, seed=seed, draws=draws)
     table = diagnostics(posterior)
     posterior["posterior"].attrs.update(
@@ -92,14 +94,11 @@ def fit_population(
 
 
 @contextmanager
-def _private_cache() -> Iterator[None]:
-    """A cache that is deleted afterwards, since a fit holds the data that it was fitted to."""
-    before = os.environ.get("SDT_CACHE")
-    with TemporaryDirectory() as folder:
-        os.environ["SDT_CACHE"] = folder
-        try:
-            yield
-        finally:
-            del os.environ["SDT_CACHE"]
-            if before is not None:
-                os.environ["SDT_CACHE"] = before
+def _leaving_no_trace() -> Iterator[None]:
+    """Cache nothing: a fit holds its data, and so does the code that PyTensor compiles for it."""
+    with (
+        TemporaryDirectory() as folder,
+        patch.dict(os.environ, SDT_CACHE=folder),
+        pytensor.config.change_flags(numba__cache=False),
+    ):
+        yield

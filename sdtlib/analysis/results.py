@@ -127,7 +127,8 @@ class Analysis:
     @cached_property
     def warnings(self) -> list[str]:
         """What may make the results wrong, in sentences."""
-        return [*checks.reversals(self.data.trials), *self.problems]
+        trials = self.data.trials
+        return [*checks.reversals(trials), *checks.ceilings(trials, self.coding), *self.problems]
 
     @cached_property
     def notes(self) -> list[str]:

@@ -71,6 +71,10 @@ def summary(analysis: Analysis) -> str:
     lines += [*data.coding, "Rows:"]
     lines += [f"{n:>10,}  {outcome}" for outcome, n in data.outcomes.items()]
     lines += [f"Note: {note}" for note in analysis.notes]
+    if analysis.layout:
+        lines.append(f"Design: {', '.join(f'{k}={v}' for k, v in analysis.layout.items())}")
+    if formula := getattr(analysis.fits.get(analysis.recommended), "formula", None):
+        lines.append(f"Model: {formula}")
     lines.append(f"Estimates and 95% intervals, by {analysis.recommended}:")
     lines += [
         f"  {row.effect:<15}{row.estimate:z6.2f}  [{row.low:z.2f}, {row.high:z.2f}]  {row.contrast}"

@@ -1,5 +1,6 @@
 """``sdt analyze``."""
 
+import logging
 import sys
 from argparse import SUPPRESS, Namespace
 from pathlib import Path
@@ -85,6 +86,7 @@ def analyze(arguments: Namespace) -> None:
     saving.claim(out, [*map(Path, arguments.files), *find_files(arguments.files)])
     parameters = {name: options[name] for name in IN_CHAPTER if name in options}
     if arguments.no_report:
+        logging.disable(logging.INFO)
         results.analyze(data, **options).save(out)
         (out / saving.SETTINGS).unlink(missing_ok=True)
     else:

@@ -1,6 +1,7 @@
 """Figures of one data set's analysis, drawn from the tables of `sdtlib.analyze`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -91,7 +92,11 @@ def shrinkage(participants: pd.DataFrame, labels: Sequence[str], ax: Axes | None
     for k, label in enumerate(labels):
         own = participants[participants["condition"] == label]
         x, y = own[["criterion", "model_criterion"]], own[["dprime", "model_dprime"]]
-        look = {"s": 22, "marker": MARKERS[k % len(MARKERS)], "edgecolors": _colour(k)}
+        look: dict[str, Any] = {
+            "s": 22,
+            "marker": MARKERS[k % len(MARKERS)],
+            "edgecolors": _colour(k),
+        }
         ax.plot(x.to_numpy().T, y.to_numpy().T, color=_colour(k), linewidth=0.6, alpha=0.4)
         ax.scatter(own["criterion"], own["dprime"], facecolors="white", zorder=2, **look)
         filled.append(ax.scatter(x.iloc[:, 1], y.iloc[:, 1], c=_colour(k), zorder=3, **look))

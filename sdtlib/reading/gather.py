@@ -50,6 +50,7 @@ def gather(
     parts: dict[str, dict[str, np.ndarray]] = {}
     seen: dict[str, list[str]] = {column: [] for column in columns}
     nothing = InputError("--keep and --drop leave no file to read.")
+    rivals: dict[tuple[str, str], list[str]] = {}
     room = MAX_ROWS
 
     for name, grid in _sources(files, named, encoding, filters, rows, seen):
@@ -69,6 +70,8 @@ def gather(
             if (index := _locate(column, header, name)) is None:
                 raise _missing(column, header, name, grid)
             indexes.append(index)
+            if sum(name_key(cell) in map(name_key, alternatives(column)) for cell in header) > 1:
+                rivals.setdefault((column, header[index]), []).append(name)
         if at:
             rows.ledger.append((name, "above the header", at, 1))
         cells = _cells(chain(top[at + 1 :], body), indexes, len(header), name, at + 2, room)
@@ -84,6 +87,11 @@ def gather(
 
     if not parts:
         raise nothing
+    for (column, used), sources in rivals.items():
+        rows.notes.append(
+            f"More than one column matches '{column}' in {len(sources)} of the tables (the first "
+            f"is {sources[0]}). '{used}' was used."
+        )
     rows.number = np.concatenate([part["@row"] for part in parts.values()])
     sizes = [len(part["@row"]) for part in parts.values()]
     rows.source = pd.Categorical.from_codes(np.repeat(np.arange(len(parts)), sizes), list(parts))

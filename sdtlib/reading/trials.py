@@ -189,5 +189,5 @@ def _classify(
 
 def _coding(rows: Rows, column: str, is_one: np.ndarray, one: str, zero: str) -> str:
     values = rows.values(column)
-    ones, zeros = (quote(values[mask].unique()) for mask in (is_one, ~is_one))
+    ones, zeros = (quote(sorted(values[mask].unique())) for mask in (is_one, ~is_one))
     return f"In '{column}', {ones} means {one} and {zeros} means {zero}."
