@@ -23,11 +23,13 @@ parts:
   - caption: Your own study
     numbered: 1
     chapters:
+      - file: notebooks/study/analyze_data
       - file: notebooks/study/plan_study
       - file: notebooks/study/power_study
   - caption: Manual
     chapters:
       - file: book/manual/build
+      - file: book/manual/analyze
   - caption: Appendix
     chapters:
       - file: book/references
