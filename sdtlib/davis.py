@@ -1,10 +1,15 @@
 """Davis's (2015) feedback experiment: its conditions, and counts recovered from its rates."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from sdtlib.errors import unknown
+from sdtlib.point import OUTCOMES, measures
 from sdtlib.published import published
+from sdtlib.standards import INTERVAL
 
 #: Signal trials per listener and condition; there were as many noise trials.
 TRIALS = 250
@@ -25,6 +30,13 @@ FEEDBACK = {
 INCOMPLETE = [name for name, outcomes in FEEDBACK.items() if 0 < len(outcomes) < 4]
 SINGLE = [name for name, outcomes in FEEDBACK.items() if len(outcomes) == 1]
 PAIRS = [name for name, outcomes in FEEDBACK.items() if len(outcomes) == 2]
+#: Incomplete feedback that still reveals every trial: it covers a "yes" and a "no" outcome, and
+#: silence after either answer can then mean only one thing.
+IMPLICIT = [
+    name
+    for name in INCOMPLETE
+    if {"H", "FA"} & set(FEEDBACK[name]) and {"M", "CR"} & set(FEEDBACK[name])
+]
 
 ROUNDINGS = {"even": np.rint, "up": np.ceil, "down": np.floor}
 
@@ -54,3 +66,46 @@ def counts(rounding: str = "even") -> pd.DataFrame:
         false_alarms=yes["false_alarm_rate"],
         correct_rejections=TRIALS - yes["false_alarm_rate"],
     )
+
+
+def scores(rounding: str = "even") -> pd.DataFrame:
+    """Uncorrected `measures`, with a row per listener and columns by measure, then condition.
+
+    Examples
+    --------
+    >>> round(float(scores()["dprime"].loc["s1", "none"]), 2)
+    1.45
+    """
+    table = counts(rounding).set_index(["participant", "condition"])
+    found = measures(*(table[name] for name in OUTCOMES), correction="none")
+    return found.unstack("condition", sort=False)
+
+
+def margins(found: pd.DataFrame) -> pd.DataFrame:
+    """Half-widths of 95% binomial intervals for c, from `scores`.
+
+    They stand in for Davis's intervals, which came from ten block scores that are not published.
+    """
+    return ndtri(INTERVAL[1]) * found["criterion_se"]
+
+
+def separated(found: pd.DataFrame, conditions: list[str]) -> pd.Series:
+    """For each listener, the pairs of these conditions that differ in c, by a z test at 5%."""
+    c, margin = found["criterion"], margins(found)
+    pairs = combinations(conditions, 2)
+    apart = [(c[a] - c[b]).abs() > np.hypot(margin[a], margin[b]) for a, b in pairs]
+    return pd.concat(apart, axis=1).sum(axis=1)
+
+
+def near_unbiased(found: pd.DataFrame) -> pd.DataFrame:
+    """Whether each c is within sampling error of 0, or of that listener's under full feedback."""
+    c, margin = found["criterion"], margins(found)
+    like_full = c.sub(c["all"], axis=0).abs() <= np.hypot(margin, margin[["all"]].to_numpy())
+    return (c.abs() <= margin) | like_full
+
+
+def amount_slopes(found: pd.DataFrame) -> pd.Series:
+    """Each listener's least-squares slope of |c| on the number of outcomes fed back, 1 to 4."""
+    amounts = {name: len(outcomes) for name, outcomes in FEEDBACK.items() if outcomes}
+    bias = found["criterion"][list(amounts)].abs()
+    return pd.Series(np.polyfit(list(amounts.values()), bias.T, 1)[0], index=bias.index)

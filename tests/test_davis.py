@@ -1,4 +1,6 @@
+import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from sdtlib import davis
 from sdtlib.errors import InputError
@@ -30,3 +32,26 @@ def test_rounding_moves_only_the_halves():
 def test_an_unknown_rounding_is_refused():
     with pytest.raises(InputError, match="even, up, down"):
         davis.counts("nearest")
+
+
+def test_scores_keep_their_labels():
+    found = davis.scores()
+    for row in published("davis_table1").itertuples():
+        dprime = norm.ppf(row.hit_rate) - norm.ppf(row.false_alarm_rate)
+        assert found["dprime"].loc[row.participant, row.condition] == pytest.approx(
+            dprime, abs=0.03
+        )
+
+
+def test_implicit_conditions_are_the_three_that_davis_named():
+    assert davis.IMPLICIT == ["H+M", "H+CR", "H+M+FA"]
+
+
+def test_descriptive_rules_on_a_listener_worked_by_hand():
+    c = pd.DataFrame([{name: 1 - 0.2 * len(fed) for name, fed in davis.FEEDBACK.items()}])
+    found = pd.concat({"criterion": c, "criterion_se": 0 * c + 0.08}, axis=1)
+    # A difference must exceed 1.96 × 0.08 × √2 = 0.22, which takes two steps of 0.2.
+    assert davis.separated(found, ["none", "H", "H+M", "all"]).item() == 4
+    near = davis.near_unbiased(found).iloc[0]
+    assert near.index[near].tolist() == ["H+M+FA", "all"]
+    assert davis.amount_slopes(found).item() == pytest.approx(-0.2)

@@ -1,0 +1,308 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (davis_discussion)=
+# # Why would feedback move the criterion?
+#
+# The tone was there on half the trials, and every error counted the same. So why did listeners
+# without feedback say "no" so often, and why should a green tick on their hits change that?
+#
+# In her last chapter {cite:t}`liu2020` suggests that they were not being irrational. They were
+# choosing a good criterion for the task *as they believed it to be*. She argues in words; here we
+# put numbers to the argument and see how far it goes.
+#
+# :::{admonition} In this chapter
+# :class: objectives
+# You will learn to:
+# - read a criterion as a statement about beliefs and stakes;
+# - turn a verbal account into a small model;
+# - say which conclusions the design supports, and which it cannot.
+#
+# **Before you start:** {ref}`decision_theory` and {ref}`davis_reanalysis`.
+# **Time:** about 30 minutes.
+# :::
+
+# %% tags=["parameters"]
+seed = 1
+draws = 5000
+chains = 4
+# How half counts are rounded. {even, up, down}
+rounding = "even"
+# Share of the mistaken log prior odds that incomplete feedback corrects. [0, 1]
+learning = 0.7
+# Factor by which feedback inflates the felt value or cost of an outcome. [1, 5]
+emphasis = 1.2
+
+# %%
+import numpy as np
+import pandas as pd
+
+from sdtlib import davis
+from sdtlib.decision import Payoffs, expected_value, optimal_beta, optimal_criterion
+from sdtlib.figures import davis as draw
+from sdtlib.hierarchical import fit_hierarchical, population_draws
+from sdtlib.page import begin, figure, interval, listing, number, say, table
+
+begin()
+
+# %% [markdown]
+# ## What were the listeners thinking?
+#
+# The ideal observer of {ref}`decision_theory` sets
+#
+# $$\beta = \frac{P(\text{noise})}{P(\text{signal})} \times \frac{V_{CR} + C_{FA}}{V_H + C_M}.$$
+#
+# In Davis's task both factors were really 1. But a listener can use only the odds that they
+# *believe* and the stakes that they *feel*. We can compute the product of the two from behaviour,
+# because $\beta = e^{d'c}$. Doing so for every posterior draw gives the β of a typical listener,
+# one with the population's mean d′ and c.
+
+# %%
+fit = fit_hierarchical(davis.counts(rounding), priors="liu", seed=seed, draws=draws, chains=chains)
+mu_c, mu_d = population_draws(fit, "mu_c"), population_draws(fit, "mu_d")
+
+beta = np.exp(mu_d * mu_c)
+initial_odds = beta["none"].mean()
+
+# %%
+ends = beta.quantile([0.025, 0.975])
+say(f"""
+Without feedback β is {number(initial_odds)} {interval(*ends["none"])}. That would be the right
+criterion if only {1 / (1 + initial_odds):.0%} of trials held a tone. It would be just as right if
+tones came half the time and noise trials mattered {number(initial_odds, 1)} times as much. Every
+point along a curve of {{numref}}`fig-liu-explanations` gives exactly the same behaviour. With full
+feedback β is {number(beta["all"].mean())} {interval(*ends["all"])}.
+""")
+
+# %%
+figure(
+    draw.explanations(beta[["none", "all"]]),
+    "liu-explanations",
+    """The beliefs and stakes that would make the listeners' criterion optimal, with 95% bands. The
+    data locate a curve, and cannot locate a point on it.""",
+    """Two rising curves of the ratio of stakes against the believed probability of a signal. The
+    curve for full feedback passes close to the true task, at one half and 1. The curve for no
+    feedback lies above it.""",
+)
+
+# %% [markdown]
+# Liu favours mistaken odds as the explanation, since no ticks or crosses had yet been shown that
+# could tilt the stakes. That is reasonable, but it is an argument from the design: the responses
+# cannot separate the two. She adds that these were practised listeners, recruited for convenience,
+# and that others might start out neutral or liberal.
+#
+# ## Two jobs for feedback
+#
+# On her account, feedback acts on both factors.
+#
+# **It teaches the odds.** Feedback on every signal trial (H+M) lets you count the tones directly.
+# Feedback on correct answers (H+CR) holds the same information, but you must combine it with your
+# own answers while straining to hear. Feedback on "yes" answers (H+FA) leaves every "no" a mystery.
+#
+# **It tilts the stakes.** An outcome that earns a tick or a cross may come to feel more important.
+# Hits and misses sit in the denominator, so stressing them lowers β. False alarms and correct
+# rejections raise it.
+#
+# We can write that down with two numbers. Incomplete feedback corrects a share `learning` of the
+# mistaken (log) odds, and full feedback corrects all of it. Any outcome with feedback weighs
+# `emphasis` times as much as one without. This toy is ours, not Liu's, and it ignores her finer
+# points about which conditions teach best.
+
+
+# %%
+def account(fed_back, learning, emphasis):
+    """The believed P(signal) and felt payoffs of a listener who gets this feedback."""
+    learnt = {0: 0, 4: 1}.get(len(fed_back), learning)
+    odds = initial_odds ** (1 - learnt)
+    weights = [emphasis if outcome in fed_back else 1 for outcome in ("H", "M", "FA", "CR")]
+    return 1 / (1 + odds), Payoffs(*weights)
+
+
+def predict(learning, emphasis):
+    """The criterion that such a listener would think optimal, in each condition."""
+    return pd.Series(
+        {
+            name: float(optimal_criterion(mu_d[name].mean(), *account(fed, learning, emphasis)))
+            for name, fed in davis.FEEDBACK.items()
+        }
+    )
+
+
+predicted = predict(learning, emphasis)
+
+# %%
+felt = [account(fed, learning, emphasis) for fed in davis.FEEDBACK.values()]
+table(
+    pd.DataFrame(
+        {
+            "Feedback": list(davis.FEEDBACK),
+            "Believed odds": [float(optimal_beta(p)) for p, _ in felt],
+            "Felt stakes": [float(optimal_beta(0.5, payoffs)) for _, payoffs in felt],
+            "β": [float(optimal_beta(*one)) for one in felt],
+            "Predicted c": predicted.to_numpy(),
+            "Estimated c": mu_c.mean().to_numpy(),
+        }
+    ),
+    "liu-account",
+    f"""The account with learning = {learning:g} and emphasis = {emphasis:g}. The believed odds of
+    noise times the felt ratio of stakes gives β, and β gives the predicted criterion.""",
+)
+
+# %%
+figure(
+    draw.account(mu_c, predicted),
+    "liu-account",
+    """The toy account beside the estimates. The starting odds are taken from the first condition,
+    so agreement there is built in.""",
+    """For each of ten conditions, a dot and interval for the estimated mean criterion, and next to
+    it a cross for the criterion that the account predicts.""",
+)
+
+# %%
+inside = predicted.between(mu_c.quantile(0.025), mu_c.quantile(0.975))[davis.INCOMPLETE]
+c = mu_c.mean()
+
+
+def ordering(lower, higher):
+    way = "as the account expects" if c[lower] < c[higher] else "which is the wrong way round"
+    return f"{number(c[lower])} and {number(c[higher])}, {way}"
+
+
+say(f"""
+With these settings the prediction falls inside the 95% interval in {inside.sum()} of the eight
+incomplete conditions ({{numref}}`tab-liu-account`, {{numref}}`fig-liu-account`). Do not be too
+impressed by a fit: the default settings were chosen with the results in view, and the intervals are
+wide.
+
+The *directions* are more telling, because any emphasis above 1 gives the same ones. Liu's showpiece
+is H against CR. The two should teach about equally and tilt the stakes in opposite ways, leaving H
+the less conservative. The estimates are {ordering("H", "CR")}. The same logic says that M should be
+less conservative than FA, a comparison that the thesis does not draw. Those estimates are
+{ordering("M", "FA")}. Under her model the probabilities of the two predicted orders are
+{(mu_c["H"] < mu_c["CR"]).mean():.0%} and {(mu_c["M"] < mu_c["FA"]).mean():.0%}.
+""")
+
+# %% [markdown]
+# Her account also offers a neat reading of H+M. Some leftover belief that tones are rare pushes β
+# up, the stress on signal trials pushes it down, and the two cancel. A listener can be unbiased by
+# being wrong twice.
+#
+# ## The puzzle of falling sensitivity
+#
+# Feedback should not make anyone's hearing worse, yet sensitivity was highest without it and lowest
+# with all of it. What did the two changes, in bias and in sensitivity, add up to?
+
+# %%
+accuracy = {name: expected_value(mu_d[name], mu_c[name]).mean() for name in ("none", "all")}
+
+# %%
+direction = "less" if accuracy["all"] < accuracy["none"] else "more"
+say(f"""
+From first condition to last, d′ went from {number(mu_d["none"].mean())} to
+{number(mu_d["all"].mean())}. A typical listener was right on {accuracy["none"]:.0%} of trials
+without feedback and on {accuracy["all"]:.0%} with full feedback: better placed, and yet {direction}
+accurate.
+""")
+
+# %% [markdown]
+# Liu raises fatigue as a possible cause, and notes that practice should have worked the other way.
+# The design cannot settle it, because those two conditions were always first and last. The same
+# doubt hangs over the headline result. Some of the fall in bias between them may be the work of
+# thousands of trials of experience, whatever the feedback. Only the eight shuffled conditions are
+# protected from that, and she recommends shuffling all ten next time.
+#
+# ## Could the bias be trained away?
+#
+# The thesis ends with a proposal. Assign listeners at random to two groups. Tell one group the true
+# odds, pay them five dollars for each correct answer and charge five for each error, and let them
+# practise with their winnings in view. Then test both groups under Davis's conditions.
+
+# %%
+proposed = Payoffs(hit=5, miss=5, false_alarm=5, correct_rejection=5)
+target = optimal_beta(0.5, proposed)
+
+# %%
+say(f"""
+The optimal β under those payoffs is {target:g}. The money is there to make the balance of the task
+impossible to overlook. If bias comes from mistaken odds and stakes, trained listeners should hold
+their criterion when feedback thins out. That would matter to everyone who, like a driver or a
+nurse, will never be told all of their results.
+""")
+
+# %% [markdown]
+# ## Summary
+#
+# - A criterion reveals the product of believed odds and felt stakes, and neither alone.
+# - Liu proposes that feedback both teaches the odds and tilts the stakes. The account is plausible,
+#   and flexible enough that these data test it only weakly.
+# - The first and last conditions are confounded with time, for bias as well as for sensitivity.
+#
+# ## Exercises
+#
+# Take one incomplete condition as your own.
+
+# %%
+mine = np.random.default_rng(seed).choice(davis.INCOMPLETE)
+
+# %%
+say(f"""Yours is **{mine}**.""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 1: beliefs alone
+#
+# Suppose that the stakes felt equal in your condition. From the posterior mean of `beta`, what
+# probability of a signal did the typical listener believe in? Store it in `believed`.
+
+# %% tags=["solution"]
+# Hint: with equal stakes β = (1 − p) / p; solve that for p.
+believed = 1 / (1 + beta[mine].mean())
+
+# %% tags=["solution"]
+say(f"""They acted as if {believed:.0%} of trials held a tone. The truth was 50%.""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 2: a condition that Davis did not run
+#
+# Use `account` to predict the criterion under feedback on noise trials only (FA+CR), for a listener
+# with d′ = 1, a learning of 0.7 and an emphasis of 1.2. Why would this condition be a good test of
+# the account? Store the criterion in `noise_only`.
+
+# %% tags=["solution"]
+# Hint: account(("FA", "CR"), 0.7, 1.2) returns the last two arguments of optimal_criterion.
+noise_only = float(optimal_criterion(1, *account(("FA", "CR"), 0.7, 1.2)))
+
+# %% tags=["solution"]
+mirror = float(optimal_criterion(1, *account(("H", "M"), 0.7, 1.2)))
+say(f"""
+The prediction is {number(noise_only)}, against {number(mirror)} for H+M. The two conditions reveal
+the odds equally well and tilt the stakes in opposite ways, so a difference between them would
+isolate the stakes.
+""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 3: do we need the stakes at all?
+#
+# Set the emphasis to 1, so that feedback only teaches. Among learning values of 0, 0.05, …, 1, find
+# the one for which `predict` comes closest to the ten posterior means of `mu_c`, by the sum of
+# squared differences. Store it in `best_learning`.
+
+# %% tags=["solution"]
+# Hint: compute ((predict(value, 1) - mu_c.mean()) ** 2).sum() for each value, and take the least.
+values = np.linspace(0, 1, 21)
+misfit = [((predict(value, 1) - mu_c.mean()) ** 2).sum() for value in values]
+best_learning = values[np.argmin(misfit)]
+
+# %% tags=["solution"]
+teaching = predict(best_learning, 1).between(mu_c.quantile(0.025), mu_c.quantile(0.975))
+missed = listing(teaching.index[~teaching], "no condition")
+say(f"""
+The best value is {number(best_learning)}, and its prediction falls outside the 95% interval in
+{missed}. Set that beside the fit of the full account before you decide how much these data say
+about stakes.
+""")

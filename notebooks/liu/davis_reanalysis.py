@@ -1,0 +1,268 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (davis_reanalysis)=
+# # The reanalysis: what feedback does to bias
+#
+# If the experiment worked as planned, feedback should move the criterion and leave sensitivity
+# alone. Did it? And with the same rates, different software and a different sampler, do we get the
+# numbers that {cite:t}`liu2020` published?
+#
+# :::{admonition} In this chapter
+# :class: objectives
+# You will learn to:
+# - judge whether two runs of a Bayesian model agree;
+# - read posterior distributions of population means and spreads;
+# - tell what an interval that contains zero does and does not show.
+#
+# **Before you start:** {ref}`davis_model`. **Time:** about 25 minutes.
+# :::
+
+# %% tags=["parameters"]
+seed = 1
+draws = 5000
+chains = 4
+# How half counts are rounded. {even, up, down}
+rounding = "even"
+
+# %%
+import numpy as np
+
+from sdtlib import davis
+from sdtlib.claims.liu import END_TOLERANCE, MEAN_TOLERANCE, beside_table2
+from sdtlib.figures import davis as draw
+from sdtlib.hierarchical import POPULATION, fit_hierarchical, population_draws, summarise
+from sdtlib.page import begin, figure, interval, listing, number, say, table
+
+begin()
+
+# %% [markdown]
+# ## Table 2, recomputed
+#
+# We fit Liu's model, with her priors, to the counts recovered from her Table 1. Each parameter is
+# summarised by its posterior mean and a 95% **credible interval**, which holds 95% of the posterior
+# probability. She calls her intervals highest-density ones, but defines them by the 2.5% and 97.5%
+# quantiles. We follow the definition.
+
+# %%
+fit = fit_hierarchical(davis.counts(rounding), priors="liu", seed=seed, draws=draws, chains=chains)
+summary = summarise(fit)
+both = beside_table2(fit)
+
+# %%
+order = list(both["condition"].unique())
+mu_c, mu_d, sigma_c, sigma_d = (population_draws(fit, name)[order] for name in POPULATION)
+
+
+def printed(rows):
+    return [f"{number(mean)} {interval(low, high)}" for mean, low, high in rows.to_numpy()]
+
+
+cells = both.assign(
+    Ours=printed(both[["mean", "low", "high"]]),
+    Liu=printed(both[["mean_published", "low_published", "high_published"]]),
+).set_index(["condition", "parameter"])
+shown = cells[["Ours", "Liu"]].stack().unstack("parameter").loc[order, POPULATION]
+table(
+    shown.rename_axis(["Feedback", "Fit"]).set_axis(["μ_c", "μ_d", "σ_c", "σ_d"], axis=1),
+    "table2",
+    """Posterior means and 95% intervals: ours, and those published in Liu's Table 2. The population
+    means (μ) and standard deviations (σ) are those of the criterion (c) and of sensitivity (d).""",
+    data=summary,
+)
+
+# %%
+agreed = both["agrees"].sum()
+verdict = "reproduced" if agreed == len(both) else "not fully reproduced by this run"
+say(f"""
+Two runs of a sampler never agree exactly, and the published values are rounded. To allow for both,
+we ask for means within {MEAN_TOLERANCE} and interval ends within {END_TOLERANCE}. In
+{{numref}}`tab-table2`, {agreed} of the {len(both)} estimates meet that standard: the largest gap is
+{number(both["mean_gap"].max(), 3)} for a mean and {number(both["end_gap"].max(), 3)} for an end.
+**Liu's table is {verdict}.**
+""")
+
+# %% [markdown]
+# ## Bias
+#
+# {numref}`fig-liu-mu-c` is the thesis's main result. Like the three figures after it, it is drawn
+# from our own posterior, following the caption of the original.
+
+# %%
+figure(
+    draw.ridges(mu_c, "mu_c"),
+    "liu-mu-c",
+    """The population's mean criterion in each condition (Liu's Figure 5). Dots are posterior means
+    and bars are 95% intervals. The dashed line is the optimum; to its right is conservative.""",
+    """Ten stacked posterior densities. The one for no feedback lies far to the right of zero. The
+    others lie closer, and those for H+M and full feedback are centred almost on it.""",
+)
+
+# %%
+low, high = mu_c.quantile(0.025), mu_c.quantile(0.975)
+biased = [name for name in davis.INCOMPLETE if low[name] > 0 or high[name] < 0]
+undecided = [name for name in davis.INCOMPLETE if name not in biased]
+
+# %%
+ours = cells["Ours"]
+single = mu_c[davis.SINGLE].mean().sort_values()
+ranked = listing(f"{name} ({number(mean)})" for name, mean in single.items())
+least = mu_c[davis.INCOMPLETE].mean().abs().idxmin()
+say(f"""
+Start with the extremes. Without feedback the mean criterion is {ours["none", "mu_c"]}, and with
+full feedback it is {ours["all", "mu_c"]}.
+
+Feedback on a single outcome lowers the estimate in {(single < mu_c["none"].mean()).sum()} of the
+four cases. From least to most conservative they run {ranked}. Of all eight incomplete conditions,
+the estimate nearest zero belongs to {least}: {ours[least, "mu_c"]}.
+
+Liu reads the figure as showing that the criterion is off the optimum in most incomplete conditions.
+The estimates lean that way, with {(mu_c[davis.INCOMPLETE].mean() > 0).sum()} of the eight above
+zero. But the interval excludes zero in only {len(biased)}: {listing(biased)}. For
+{listing(undecided)}, ten listeners are too few to tell.
+""")
+
+# %% [markdown]
+# :::{admonition} Two tempting mistakes
+# :class: warning
+# An interval that contains zero does not show that there is no bias. Look at what else it contains.
+#
+# And if one interval excludes zero while another does not, the two conditions need not differ. That
+# takes an interval for the *difference*. The thesis computes none, so its rankings describe the
+# estimates and are not tests.
+# :::
+#
+# ## Sensitivity
+#
+# The tone never changed, so the densities of {numref}`fig-liu-mu-d` ought to line up.
+
+# %%
+figure(
+    draw.ridges(mu_d, "mu_d"),
+    "liu-mu-d",
+    "The population's mean sensitivity in each condition (Liu's Figure 6).",
+    """Ten stacked posterior densities. The middle eight overlap around 1. The one for no feedback
+    lies to their right and the one for full feedback to their left.""",
+)
+
+# %%
+middle = mu_d[davis.INCOMPLETE].mean()
+say(f"""
+In the eight shuffled conditions the means run from {number(middle.min())} to
+{number(middle.max())}. Without feedback, which always came first, sensitivity is
+{ours["none", "mu_d"]}. With full feedback, always last, it is {ours["all", "mu_d"]}. We return to
+that drop in {{ref}}`davis_discussion`.
+""")
+
+# %% [markdown]
+# ## How much listeners differ
+#
+# The other two parameters describe the spread of people around those means
+# ({numref}`fig-liu-sigma-c` and {numref}`fig-liu-sigma-d`). Their posteriors have long right tails:
+# ten people can show that a spread is not tiny far more easily than that it is not large.
+
+# %%
+figure(
+    draw.ridges(sigma_c, "sigma_c"),
+    "liu-sigma-c",
+    "The standard deviation of the criterion between listeners (Liu's Figure 7).",
+    """Ten overlapping densities with long right tails, peaking between about 0.2 and 0.3. The one
+    for full feedback lies furthest left.""",
+)
+
+# %%
+figure(
+    draw.ridges(sigma_d, "sigma_d"),
+    "liu-sigma-d",
+    "The standard deviation of sensitivity between listeners (Liu's Figure 8).",
+    "Ten heavily overlapping densities with long right tails, peaking between about 0.3 and 0.45.",
+)
+
+# %%
+alike = sigma_c.mean().idxmin()
+chance = (sigma_c.idxmin(axis=1) == alike).mean()
+say(f"""
+The estimated spread of criteria runs from {number(sigma_c.mean().min())} to
+{number(sigma_c.mean().max())}. It is smallest in the condition "{alike}", though the posterior
+probability that this condition truly has the smallest spread is {chance:.0%}. The spread of
+sensitivity runs from {number(sigma_d.mean().min())} to {number(sigma_d.mean().max())}, and that is
+*after* each listener's tone was adjusted to make them alike.
+""")
+
+# %% [markdown]
+# ## Summary
+
+# %%
+say(f"""
+- Liu's Table 2 is {verdict}, from the published rates alone.
+- The mean criterion is {number(mu_c["none"].mean())} without feedback and
+  {number(mu_c["all"].mean())} with full feedback.
+- Bias is established in {len(biased)} of the eight incomplete conditions, and undecided in the
+rest.
+- Conditions are fitted one by one, so their ranking is a description and not a test.
+""")
+
+# %% [markdown]
+# ## Exercises
+#
+# The tables `mu_c`, `mu_d`, `sigma_c` and `sigma_d` hold the posterior draws, with a column for
+# each condition. Take one incomplete condition as your own.
+
+# %%
+mine = np.random.default_rng(seed).choice(davis.INCOMPLETE)
+
+# %%
+say(f"""Yours is **{mine}**.""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 1: a probability from draws
+#
+# What is the posterior probability that the population is conservative in your condition? Store it
+# in `p_positive`.
+
+# %% tags=["solution"]
+# Hint: a posterior probability is the share of draws for which the statement is true.
+p_positive = (mu_c[mine] > 0).mean()
+
+# %% tags=["solution"]
+say(f"""It is {p_positive:.1%}. The 95% interval lies above zero when this exceeds 97.5%.""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 2: an interval for a difference
+#
+# How much lower is the mean criterion in your condition than without feedback? Store the ends of
+# the 95% interval for that drop in `drop`.
+
+# %% tags=["solution"]
+# Hint: subtract draw by draw, and only then take the quantiles.
+drop = np.quantile(mu_c["none"] - mu_c[mine], [0.025, 0.975])
+
+# %% tags=["solution"]
+say(f"""
+The interval is {interval(*drop)}, which {"excludes" if drop[0] * drop[1] > 0 else "includes"} zero.
+It treats the conditions as separate groups of people. They were the same people, and a model that
+knew it could give a different interval.
+""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 3: how sure is the winner?
+#
+# Liu concludes that hits are the most useful single outcome to give feedback on. In what share of
+# the draws is the mean criterion under H closer to zero than under each of M, FA and CR? Store the
+# share in `p_h_wins`.
+
+# %% tags=["solution"]
+# Hint: take absolute values of the four columns, and find the smallest in each row.
+p_h_wins = (mu_c[davis.SINGLE].abs().idxmin(axis=1) == "H").mean()
+
+# %% tags=["solution"]
+say(f"""
+H wins in {p_h_wins:.0%} of the draws, against 25% if we knew nothing. That leaves a
+{1 - p_h_wins:.0%} chance, under this model, that another outcome does better.
+""")
