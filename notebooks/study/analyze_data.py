@@ -184,6 +184,8 @@ else:
         model = "a probit regression {cite:p}`decarlo1998`" + (
             f" with {', and '.join(varying)}" if varying else ""
         )
+    if method == "glmm" and any(coding.slopes.values()):
+        model += ", " + ("allowed to correlate" if len(analysis.correlations) else "uncorrelated")
     worst = analysis.best(analysis.convergence).iloc[0]
     how = (
         f"We fitted {model}. The model assumed equal variances and had {source} priors. The four "
@@ -284,7 +286,7 @@ say(" ".join(found))
 # %%
 glms = [name for name in analysis.fits if name != "hierarchical"]
 if glms:
-    fullest = max(glms, key=len) if "glmm" not in glms else "glmm"
+    fullest = method if method in glms else glms[-1]
     terms = []
     for factor in coding.factors if fullest == "glmm" else []:
         if factor not in coding.slopes:
@@ -350,8 +352,11 @@ if len(variability):
 
 # %%
 WHY = {
-    "point": "Averaging each person's d′ treats the items as fixed, and both item variability and "
-    "the correction of extreme rates pull it towards 0 {cite:p}`rouder2005`.",
+    "point": "The correction of the rates pulls each person's d′ towards 0, most of all when "
+    "trials are few or scores are near perfect. "
+    * (correction != "none")
+    + "Pooling over items that differ lowers d′ {cite:p}`rouder2005`, and the interval ignores "
+    "the choice of items." * ("item" in coding.slopes),
     "glm": "It takes every trial to be independent. Where people or items differ, that makes it "
     "overconfident and pulls d′ towards 0.",
     "glmm_intercepts": "It lets the criterion vary but gives everybody and every item the same d′, "
@@ -366,15 +371,16 @@ for other in [name for name in analysis.methods if name != method]:
     if {other, method} <= set(glms) and analysis.fits[other].formula == analysis.model.formula:
         comparisons.append(f"**{METHOD_LABELS[other]}**: in this design, the same model.")
         continue
-    ratio = (theirs[0].high - theirs[0].low) / (dprime.high - dprime.low)
+    width, our_width = (row.high - row.low for row in (theirs[0], dprime))
     flipped = [
         escape(effect_label(ours.effect, ours.contrast).replace("Diff", "the diff", 1))
         for ours, their in zip(effects.itertuples(), theirs, strict=True)
         if side(ours) != side(their) and pd.notna(their.low)
     ]
     gives = (
-        f"d′ = {number(theirs[0].estimate)}, with an interval {number(ratio)} times as wide."
-        if pd.notna(ratio)
+        f"d′ = {number(theirs[0].estimate)}, with an interval {number(width / our_width)} times "
+        "as wide."
+        if pd.notna(width * our_width)
         else "no interval for d′ to compare."
     )
     comparisons.append(
@@ -418,7 +424,7 @@ figure(
     draw.roc_space(participants, dprimes / analysis.scale),
     "analysis_roc",
     f"Each participant's raw rates, with the equal-variance curve for the estimated d′"
-    f"{' of each condition' * compared}.",
+    f"{' of each condition' * compared}. A larger mark is several people.",
     f"Hit rate against false-alarm rate. {(participants['dprime'] > 0).sum()} of "
     f"{len(participants)} points lie above the diagonal.",
 )
@@ -429,8 +435,8 @@ if shrunk:
     finite = participants[participants["dprime"].abs() < float("inf")]
     own_sd, model_sd = finite.groupby("condition")[["dprime", "model_dprime"]].var().mean() ** 0.5
     say(
-        "One person's d′ is a noisy measurement, so the model draws it towards the group's, and "
-        "further when it rests on fewer trials ({numref}`fig-analysis_shrinkage`)."
+        "One person's d′ is a noisy measurement, so the model weighs it against the group's, and "
+        "trusts it less when it rests on fewer trials ({numref}`fig-analysis_shrinkage`)."
     )
     figure(
         draw.shrinkage(participants, coding.conditions),
@@ -438,11 +444,17 @@ if shrunk:
         "Shrinkage. A line joins each participant's point estimate (open) to the model's (filled).",
         "Sensitivity against criterion, with a line from each open point to a filled one.",
     )
+    why = (
+        "The first includes trial-to-trial noise, and the second understates the true spread, "
+        "because each value is a cautious guess."
+        if model_sd < own_sd
+        else "It grows because the point estimates are compressed already: by the correction, "
+        "by perfect scores or by pooling over items."
+    )
     if pd.notna(own_sd):
         say(f"""
-        The SD of participants' d′ goes from {number(own_sd)} to {number(model_sd)}. The first
-        includes trial-to-trial noise, and the second understates the true spread, because each
-        value is a cautious guess. The model's own SD is the one to quote.
+        The SD of participants' d′ goes from {number(own_sd)} to {number(model_sd)}. {why}
+        Neither estimates the population's SD, which is in `variability.csv`.
         """)
 
 # %%

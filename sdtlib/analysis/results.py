@@ -151,6 +151,10 @@ class Analysis:
             for method in self.methods
         ]
         table = self._scaled(pd.concat(tables, ignore_index=True))
+        # Identical scores give a t interval of no width, which is no interval.
+        table.loc[table["se"] < 1e-9, table.columns.intersection(["low", "high", "t", "p"])] = (
+            np.nan
+        )
         if "participants" in table:
             table["participants"] = table["participants"].astype("Int64")
         return table.assign(recommended=table["method"] == self.recommended)
@@ -334,7 +338,7 @@ def _fit(
 
 
 def _measures(trials: pd.DataFrame, coding: Coding, factor: str, correction: str) -> pd.DataFrame:
-    """Point estimates by participant or item, and condition."""
+    """Point estimates by participant or item, in order of appearance, and condition."""
     table = participant_measures(trials.assign(participant=trials[factor]), correction)
     table = table.rename(columns={"participant": factor})
     if coding.shared_noise:
@@ -343,4 +347,5 @@ def _measures(trials: pd.DataFrame, coding: Coding, factor: str, correction: str
         never = signals.groupby(table[factor]).transform("sum") == 0
         table.loc[never, "condition"] = ""
         table = table[(signals > 0) | never].drop_duplicates([factor, "condition"])
-    return table.reset_index(drop=True)
+    appearance = pd.Index(trials[factor].unique()).get_indexer(table[factor])
+    return table.iloc[np.argsort(appearance, kind="stable")].reset_index(drop=True)

@@ -49,10 +49,10 @@ def save(analysis: Analysis, out: Path) -> None:
     claim(out)
     tables = {name: getattr(analysis, name) for name in TABLES} | {"rows": analysis.data.rows}
     texts = {"summary.txt": summary(analysis), "pilot.yml": pilot_text(analysis)}
-    stale = [out / name for name in RESULTS]
-    if reported := list(out.glob("tables/analysis_*.csv")):
-        stale += [*reported, out / "report.html", out / "report.ipynb"]
-    for path in stale:
+    # An earlier analysis's report would contradict the new tables.
+    reported = list(out.glob("tables/analysis_*.csv"))
+    stale = [*RESULTS, *["report.html", "report.ipynb"] * bool(reported)]
+    for path in (*reported, *(out / name for name in stale)):
         path.unlink(missing_ok=True)
     for name, table in tables.items():
         if len(table):

@@ -51,7 +51,8 @@ def methods(estimates: pd.DataFrame) -> np.ndarray:
     groups = list(estimates.groupby(["effect", "contrast"], sort=False))[:MAX_PANELS]
     panels = _by_method([rows for _, rows in groups])
     for ax, ((effect, contrast), rows) in zip(panels, groups, strict=False):
-        ax.set_title(_short(effect_label(effect, contrast), 40))
+        name = EFFECT_LABELS[effect.removesuffix("_diff")]
+        ax.set_title(_short(name + f", {contrast}" * bool(contrast), 32))
         if effect != "dprime" or rows["low"].min() < 0.2:
             ax.axvline(0, color=GREY, linestyle=":", linewidth=1)
     return panels
@@ -74,13 +75,15 @@ def roc_space(participants: pd.DataFrame, dprimes: pd.Series, ax: Axes | None = 
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     for k, (label, dprime) in enumerate(dprimes.items()):
         own = participants[participants["condition"] == label]
+        own = own.value_counts(["raw_false_alarm_rate", "raw_hit_rate"]).reset_index()
         ax.plot(ndtr(z), ndtr(z + dprime), color=_colour(k))
         ax.scatter(
-            own["raw_false_alarm_rate"], own["raw_hit_rate"], s=24, color=_colour(k), alpha=0.6,
-            marker=MARKERS[k % len(MARKERS)], linewidths=0, clip_on=False,
+            own["raw_false_alarm_rate"], own["raw_hit_rate"], color=_colour(k), alpha=0.6,
+            s=own["count"] * min(24, 400 / own["count"].max()), linewidths=0, clip_on=False,
+            marker=MARKERS[k % len(MARKERS)],
         )  # fmt: skip
     if len(dprimes) > 1:
-        ax.legend(ax.collections, map(_short, dprimes.index), loc="lower right")
+        ax.legend(ax.lines[1:], map(_short, dprimes.index), loc="lower right")
     ax.set(xlabel="False-alarm rate", ylabel="Hit rate", xlim=(0, 1), ylim=(0, 1), aspect="equal")
     return ax
 

@@ -74,3 +74,9 @@ def test_uncorrected_perfect_scores_are_called_undefined(report):
     trials = simulate(Design(conditions=1, dprime=5), seed=1)
     text, _ = report(trials, correction="none", methods=["point"])
     assert "d′ = undefined" in text and "guessing" not in text
+
+
+def test_identical_scores_give_no_interval_rather_than_one_of_no_width(report):
+    trials = simulate(Design(conditions=1), seed=1)
+    text, _ = report(trials.assign(response=(trials["signal"] > 0) * 1), methods=["point", "glm"])
+    assert "cannot be tested" in text and "only a bound" in text

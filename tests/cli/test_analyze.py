@@ -13,6 +13,7 @@ from sdtlib import simulate
 from sdtlib.analysis.settings import load
 from sdtlib.cli import main
 from sdtlib.page import number
+from sdtlib.parameters import METHODS
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "data"
@@ -183,3 +184,11 @@ def test_heit_and_rotello_agree_under_lius_priors_and_nothing_is_cached(out, tmp
     assert means["i"].tolist() == pytest.approx([1.9, -1.15], abs=0.2)
     assert means["d"].tolist() == pytest.approx([3.2, -0.3], abs=0.2)
     assert not (tmp_path / "cache").exists()
+
+
+def test_the_documented_python_runs(out, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    manual = Path("book/manual/analyze.md").read_text(encoding="utf-8")
+    code = manual.split("```python\n")[1].split("```")[0]
+    exec(code.replace('"results"', repr(str(out))), {})
+    assert set(pd.read_csv(out / "estimates.csv")["method"]) == set(METHODS)
