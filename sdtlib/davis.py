@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from sdtlib.errors import unknown
-from sdtlib.point import OUTCOMES, measures
+from sdtlib.point import measures
 from sdtlib.published import published
 from sdtlib.standards import INTERVAL
 
@@ -77,7 +77,7 @@ def scores(rounding: str = "even") -> pd.DataFrame:
     1.45
     """
     table = counts(rounding).set_index(["participant", "condition"])
-    found = measures(*(table[name] for name in OUTCOMES), correction="none")
+    found = measures(**table, correction="none")
     return found.unstack("condition", sort=False)
 
 

@@ -107,5 +107,5 @@ def forced_choice_accuracy(dprime: ArrayLike) -> np.ndarray:
 def _probability(p_signal: ArrayLike) -> np.ndarray:
     p = np.asarray(p_signal, dtype=float)
     if not np.all((p > 0) & (p < 1)):
-        raise InputError(f"p_signal must lie strictly between 0 and 1, not {p_signal}.")
+        raise InputError(f"p_signal must lie strictly between 0 and 1, not {p}.")
     return p

@@ -64,10 +64,12 @@ def hierarchical_model(counts: pd.DataFrame, priors: str = "weak") -> pm.Model:
     """
     counts = _checked(counts, priors)
     k, conditions = pd.factorize(counts["condition"])
-    hits, misses, false_alarms, rejections = counts[list(OUTCOMES)].to_numpy(int).T
+    h, misses, f, rejections = counts[list(OUTCOMES)].to_numpy(int).T
+    s, n = h + misses, f + rejections
+    coords = {"condition": list(conditions), "row": range(len(counts))}
     for_d, for_c = _coordinates(counts)
 
-    with pm.Model(coords={"condition": list(conditions), "row": range(len(counts))}) as model:
+    with pm.Model(coords=coords) as model:
         mu_d, mu_c, sigma_d, sigma_c = PRIORS[priors]()
 
         d = pm.Normal("d", mu_d[k], sigma_d[k], dims="row", default_transform=for_d)
@@ -76,8 +78,8 @@ def hierarchical_model(counts: pd.DataFrame, priors: str = "weak") -> pm.Model:
         theta_h = phi(d / 2 - c)
         theta_f = phi(-d / 2 - c)
 
-        pm.Binomial("h", hits + misses, theta_h, observed=hits, dims="row")
-        pm.Binomial("f", false_alarms + rejections, theta_f, observed=false_alarms, dims="row")
+        pm.Binomial("h", s, theta_h, observed=h, dims="row")
+        pm.Binomial("f", n, theta_f, observed=f, dims="row")
     return model
 
 

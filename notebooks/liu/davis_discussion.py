@@ -64,7 +64,8 @@ begin()
 # one with the population's mean d′ and c.
 
 # %%
-fit = fit_hierarchical(davis.counts(rounding), priors="liu", seed=seed, draws=draws, chains=chains)
+counts = davis.counts(rounding)
+fit = fit_hierarchical(counts, priors="liu", seed=seed, draws=draws, chains=chains)
 mu_c, mu_d = population_draws(fit, "mu_c"), population_draws(fit, "mu_d")
 
 beta = np.exp(mu_d * mu_c)
@@ -92,10 +93,10 @@ figure(
 )
 
 # %% [markdown]
-# Liu favours mistaken odds as the explanation, since no ticks or crosses had yet been shown that
-# could tilt the stakes. That is reasonable, but it is an argument from the design: the responses
-# cannot separate the two. She adds that these were practised listeners, recruited for convenience,
-# and that others might start out neutral or liberal.
+# Liu favours mistaken odds as the explanation, since that condition had no ticks or crosses to tilt
+# the stakes. That is reasonable, but it is an argument from the design: the responses cannot
+# separate the two. She adds that these were practised listeners, recruited for convenience, and
+# that others might start out neutral or liberal.
 #
 # ## Two jobs for feedback
 #
@@ -120,18 +121,17 @@ def account(fed_back, learning, emphasis):
     """The believed P(signal) and felt payoffs of a listener who gets this feedback."""
     learnt = {0: 0, 4: 1}.get(len(fed_back), learning)
     odds = initial_odds ** (1 - learnt)
-    weights = [emphasis if outcome in fed_back else 1 for outcome in ("H", "M", "FA", "CR")]
+    weights = [emphasis if one in fed_back else 1 for one in ("H", "M", "FA", "CR")]
     return 1 / (1 + odds), Payoffs(*weights)
 
 
 def predict(learning, emphasis):
     """The criterion that such a listener would think optimal, in each condition."""
-    return pd.Series(
-        {
-            name: float(optimal_criterion(mu_d[name].mean(), *account(fed, learning, emphasis)))
-            for name, fed in davis.FEEDBACK.items()
-        }
-    )
+    best = {}
+    for name, fed_back in davis.FEEDBACK.items():
+        p_signal, payoffs = account(fed_back, learning, emphasis)
+        best[name] = float(optimal_criterion(mu_d[name].mean(), p_signal, payoffs))
+    return pd.Series(best)
 
 
 predicted = predict(learning, emphasis)
@@ -175,7 +175,7 @@ def ordering(lower, higher):
 
 
 say(f"""
-With these settings the prediction falls inside the 95% interval in {inside.sum()} of the eight
+With these settings the prediction falls inside the 95% interval in {inside.sum()} of the 8
 incomplete conditions ({{numref}}`tab-liu-account`, {{numref}}`fig-liu-account`). Do not be too
 impressed by a fit: the default settings were chosen with the results in view, and the intervals are
 wide.
@@ -185,7 +185,8 @@ is H against CR. The two should teach about equally and tilt the stakes in oppos
 the less conservative. The estimates are {ordering("H", "CR")}. The same logic says that M should be
 less conservative than FA, a comparison that the thesis does not draw. Those estimates are
 {ordering("M", "FA")}. Under her model the probabilities of the two predicted orders are
-{(mu_c["H"] < mu_c["CR"]).mean():.0%} and {(mu_c["M"] < mu_c["FA"]).mean():.0%}.
+{(mu_c["H"] < mu_c["CR"]).mean():.0%} and {(mu_c["M"] < mu_c["FA"]).mean():.0%}, where 50% means
+that the data have no preference.
 """)
 
 # %% [markdown]
@@ -199,7 +200,7 @@ less conservative than FA, a comparison that the thesis does not draw. Those est
 # with all of it. What did the two changes, in bias and in sensitivity, add up to?
 
 # %%
-accuracy = {name: expected_value(mu_d[name], mu_c[name]).mean() for name in ("none", "all")}
+accuracy = expected_value(mu_d, mu_c).mean()
 
 # %%
 direction = "less" if accuracy["all"] < accuracy["none"] else "more"
@@ -214,8 +215,8 @@ accurate.
 # Liu raises fatigue as a possible cause, and notes that practice should have worked the other way.
 # The design cannot settle it, because those two conditions were always first and last. The same
 # doubt hangs over the headline result. Some of the fall in bias between them may be the work of
-# thousands of trials of experience, whatever the feedback. Only the eight shuffled conditions are
-# protected from that, and she recommends shuffling all ten next time.
+# thousands of trials of experience, whatever the feedback. Only comparisons among the eight
+# shuffled conditions are protected from that, and she recommends shuffling all ten next time.
 #
 # ## Could the bias be trained away?
 #

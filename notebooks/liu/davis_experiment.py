@@ -124,12 +124,13 @@ whole product may be one off the true count, since two decimals cannot tell 149,
 # %% [markdown]
 # ## One listener at a time
 #
-# No rate is 0 or 1, so d′ and c need no correction. Each table below has a row per listener and a
-# column per condition.
+# No rate is 0 or 1, so d′ and c need no correction. In the code, each table has a row per listener
+# and a column per condition.
 
 # %%
 scores = davis.scores(rounding)
-z_hit, z_false = scores["hit_rate"].map(norm.ppf), scores["false_alarm_rate"].map(norm.ppf)
+z_hit = scores["hit_rate"].map(norm.ppf)
+z_false = scores["false_alarm_rate"].map(norm.ppf)
 dprime = z_hit - z_false
 c = -(z_hit + z_false) / 2
 
@@ -206,7 +207,8 @@ met = {
 # %%
 stated = published("liu_claims").set_index("key").loc[list(met)]
 stand_ins = ("symmetry", "organisation", "implicitness", "amount")
-stated["ours"] = [f"{one.sum()} of 10" + "†" * (key in stand_ins) for key, one in met.items()]
+stated["ours"] = [f"{one.sum()}/10" + "†" * (key in stand_ins) for key, one in met.items()]
+stated["published"] = stated["published"].str.replace(" of ", "/")
 headings = {"claim": "Description", "published": "Davis", "ours": "Ours"}
 table(
     stated.reset_index()[list(headings)].rename(columns=headings),
@@ -260,7 +262,10 @@ say(f"""Yours is **{listener}**.""")
 fall = c.loc[listener, "none"] - c.loc[listener, "all"]
 
 # %% tags=["solution"]
-say(f"""It fell by {number(fall)}; the mean fall is {number((c["none"] - c["all"]).mean())}.""")
+say(f"""
+The fall is {number(fall)}, where a negative value is a rise. The mean of all ten is
+{number((c["none"] - c["all"]).mean())}.
+""")
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 2: reading silence

@@ -51,7 +51,8 @@ begin()
 # quantiles. We follow the definition.
 
 # %%
-fit = fit_hierarchical(davis.counts(rounding), priors="liu", seed=seed, draws=draws, chains=chains)
+counts = davis.counts(rounding)
+fit = fit_hierarchical(counts, priors="liu", seed=seed, draws=draws, chains=chains)
 summary = summarise(fit)
 both = beside_table2(fit)
 
@@ -80,12 +81,13 @@ table(
 # %%
 agreed = both["agrees"].sum()
 verdict = "reproduced" if agreed == len(both) else "not fully reproduced by this run"
+advice = "" if agreed == len(both) else "Interval ends are noisy in short runs: try more `draws`."
 say(f"""
 Two runs of a sampler never agree exactly, and the published values are rounded. To allow for both,
 we ask for means within {MEAN_TOLERANCE} and interval ends within {END_TOLERANCE}. In
 {{numref}}`tab-table2`, {agreed} of the {len(both)} estimates meet that standard: the largest gap is
 {number(both["mean_gap"].max(), 3)} for a mean and {number(both["end_gap"].max(), 3)} for an end.
-**Liu's table is {verdict}.**
+**Liu's table is {verdict}.** {advice}
 """)
 
 # %% [markdown]
@@ -118,12 +120,12 @@ say(f"""
 Start with the extremes. Without feedback the mean criterion is {ours["none", "mu_c"]}, and with
 full feedback it is {ours["all", "mu_c"]}.
 
-Feedback on a single outcome lowers the estimate in {(single < mu_c["none"].mean()).sum()} of the
-four cases. From least to most conservative they run {ranked}. Of all eight incomplete conditions,
-the estimate nearest zero belongs to {least}: {ours[least, "mu_c"]}.
+Feedback on a single outcome lowers the estimate in {(single < mu_c["none"].mean()).sum()} of the 4
+cases. From least to most conservative they run {ranked}. Of all eight incomplete conditions, the
+estimate nearest zero belongs to {least}: {ours[least, "mu_c"]}.
 
 Liu reads the figure as showing that the criterion is off the optimum in most incomplete conditions.
-The estimates lean that way, with {(mu_c[davis.INCOMPLETE].mean() > 0).sum()} of the eight above
+The estimates lean that way, with {(mu_c[davis.INCOMPLETE].mean() > 0).sum()} of the 8 above
 zero. But the interval excludes zero in only {len(biased)}: {listing(biased)}. For
 {listing(undecided)}, ten listeners are too few to tell.
 """)
@@ -165,7 +167,7 @@ that drop in {{ref}}`davis_discussion`.
 #
 # The other two parameters describe the spread of people around those means
 # ({numref}`fig-liu-sigma-c` and {numref}`fig-liu-sigma-d`). Their posteriors have long right tails:
-# ten people can show that a spread is not tiny far more easily than that it is not large.
+# ten people can rule out a tiny spread far more easily than a large one.
 
 # %%
 figure(
@@ -200,10 +202,10 @@ sensitivity runs from {number(sigma_d.mean().min())} to {number(sigma_d.mean().m
 
 # %%
 say(f"""
-- Liu's Table 2 is {verdict}, from the published rates alone.
+- From the published rates alone, Liu's Table 2 is {verdict}.
 - The mean criterion is {number(mu_c["none"].mean())} without feedback and
   {number(mu_c["all"].mean())} with full feedback.
-- Bias is established in {len(biased)} of the eight incomplete conditions, and undecided in the
+- Bias is established in {len(biased)} of the 8 incomplete conditions, and undecided in the
 rest.
 - Conditions are fitted one by one, so their ranking is a description and not a test.
 """)

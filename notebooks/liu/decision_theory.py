@@ -30,7 +30,7 @@
 
 # %% tags=["parameters"]
 seed = 1
-# Sensitivity of the example observer. [0.3, 3]
+# Sensitivity of the example observer. [0.8, 3]
 observer_dprime = 1.5
 # Probability of a signal where signals are rare. [0.01, 0.45]
 rare_signal = 0.1
@@ -43,7 +43,13 @@ import pandas as pd
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.decision import Payoffs, expected_value, optimal_beta, optimal_criterion
+from sdtlib.decision import (
+    Payoffs,
+    expected_value,
+    forced_choice_accuracy,
+    optimal_beta,
+    optimal_criterion,
+)
 from sdtlib.figures import theory
 from sdtlib.page import begin, figure, number, say, table
 
@@ -118,11 +124,13 @@ worlds = {
     "Rare signals": (rare_signal, Payoffs()),
     "Rare, and costly to miss": (rare_signal, Payoffs(miss=miss_cost)),
 }
-grid = np.linspace(-20, 20, 40_001)
-searched = [
-    grid[expected_value(observer_dprime, grid, *world).argmax()] for world in worlds.values()
-]
-best = [float(optimal_criterion(observer_dprime, *world)) for world in worlds.values()]
+grid = np.linspace(-8, 8, 16_001)
+
+best, searched = [], []
+for p_signal, payoffs in worlds.values():
+    best.append(float(optimal_criterion(observer_dprime, p_signal, payoffs)))
+    points = expected_value(observer_dprime, grid, p_signal, payoffs)
+    searched.append(grid[points.argmax()])
 
 # %%
 best_hits, best_false = sdtlib.rates(observer_dprime, best)
@@ -182,7 +190,7 @@ forced_choice = np.mean(signal > noise)
 say(f"""
 The simulated listener is right on {yes_no:.1%} of yes/no trials and {forced_choice:.1%} of
 forced-choice trials. Theory predicts {norm.cdf(observer_dprime / 2):.1%} and
-{norm.cdf(observer_dprime / np.sqrt(2)):.1%}.
+{forced_choice_accuracy(observer_dprime):.1%}.
 """)
 
 # %% [markdown]

@@ -32,12 +32,12 @@
 
 # %% tags=["parameters"]
 seed = 1
-# Sensitivity of the example observer. [0.3, 3]
+# Sensitivity of the example observer. [0.8, 3]
 observer_dprime = 1.5
 # Criterion of the example observer. [-1, 1]
 observer_criterion = 0.4
 # Signal trials in the simulated session; there are as many noise trials. [20, 100000]
-session_trials = 200
+session_trials = 1000
 
 # %%
 import numpy as np
@@ -71,10 +71,8 @@ rng = np.random.default_rng(seed)
 # kind.
 
 # %%
-pair = pd.DataFrame(
-    {"hits": [93, 50], "false_alarms": [50, 7]}, index=pd.Index(["Eager", "Wary"], name="Listener")
-)
-H, F = pair["hits"] / 100, pair["false_alarms"] / 100
+H = pd.Series({"Eager": 93, "Wary": 50}) / 100
+F = pd.Series({"Eager": 50, "Wary": 7}) / 100
 
 # %%
 say(f"""
@@ -149,7 +147,9 @@ criterion = -(z(H) + z(F)) / 2
 
 # %%
 table(
-    pd.DataFrame({"Hit rate": H, "False-alarm rate": F, "d′": dprime, "c": criterion}),
+    pd.DataFrame({"Hit rate": H, "False-alarm rate": F, "d′": dprime, "c": criterion}).rename_axis(
+        "Listener"
+    ),
     "primer-pair",
     "The two listeners, with sensitivity and bias pulled apart.",
 )
@@ -176,7 +176,8 @@ say(f"""
 From {hits:,} hits and {false_alarms:,} false alarms in {session_trials:,} trials of each kind, it
 estimates d′ = {number(found["dprime"])} (standard error {number(found["dprime_se"])}) and
 c = {number(found["criterion"])} ({number(found["criterion_se"])}). The true values were
-{number(observer_dprime)} and {number(observer_criterion)}.
+{number(observer_dprime)} and {number(observer_criterion)}. In a long session an estimate lands
+within two standard errors of the truth about 19 times in 20.
 """)
 
 # %% [markdown]

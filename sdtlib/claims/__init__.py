@@ -8,7 +8,7 @@ VERDICTS = (REPRODUCED, PARTLY, NOT_REPRODUCED, UNCHECKABLE)
 COLUMNS = ["source", "claim", "published", "ours", "verdict", "basis"]
 
 
-def verdict(holds: bool, partly: bool = False) -> str:
+def verdict(holds: object, partly: object = False) -> str:
     """The verdict on a claim that could be checked.
 
     >>> verdict(False, partly=True)

@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Circle, FancyBboxPatch, Rectangle
+from matplotlib.patches import Circle, FancyBboxPatch, Patch, Rectangle
 from matplotlib.ticker import NullLocator
 from scipy.stats import gaussian_kde
 
@@ -86,7 +86,7 @@ def graphical_model() -> np.ndarray:
     shapes = {}
     for name, (x, y) in nodes.items():
         if name in ("h", "f", "s", "n"):
-            shape = Rectangle((x - 0.25, y - 0.25), 0.5, 0.5, facecolor=PALE, edgecolor=INK)
+            shape: Patch = Rectangle((x - 0.25, y - 0.25), 0.5, 0.5, facecolor=PALE, edgecolor=INK)
         else:
             shape = Circle((x, y), 0.31, facecolor="white", edgecolor=INK)
         shapes[name] = ax.add_patch(shape)

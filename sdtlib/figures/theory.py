@@ -28,7 +28,10 @@ def evidence(dprime: float, criterion: float, ax: Axes | None = None) -> Axes:
     for mean, colour, name, outcome, side in curves:
         density = norm.pdf(x, mean)
         ax.plot(x, density, color=colour)
-        ax.fill_between(x, density, where=x > criterion, color=colour, alpha=0.3, label=outcome)
+        # The false alarms lie inside the hits, so they are hatched rather than tinted.
+        fill = (colour, 0.25) if side > 0 else "none"
+        area = ax.fill_between(x, density, where=x > criterion, facecolor=fill, label=outcome)
+        area.set(edgecolor=colour, linewidth=0, hatch="" if side > 0 else "////")
         ax.text(mean + 1.2 * side, 0.24, name, color=colour, ha="left" if side > 0 else "right")
     ax.vlines(criterion, 0, 1.08 * PEAK, color=INK)
     ax.vlines(0, 0, 1.08 * PEAK, color=GREY, linestyle=":")
