@@ -9,6 +9,10 @@ from .models import bambi_model as bambi_model
 from .nuts import fit_nuts as fit_nuts
 from .point import measures as measures
 from .point import rates as rates
+from .ratings.model import fit_ratings as fit_ratings
+from .ratings.roc import fit_roc as fit_roc
+from .ratings.simulation import RatingScale as RatingScale
+from .ratings.simulation import simulate_ratings as simulate_ratings
 from .reading.counts import read_counts as read_counts
 from .reading.trials import read_trials as read_trials
 from .sampler.posterior import sample as sample

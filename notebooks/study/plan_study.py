@@ -50,13 +50,15 @@ expectation = f"{wording.NAMES[target]} to be {number(getattr(design, target))}"
 if target.endswith("_diff"):
     name = target.removesuffix("_diff")
     first, second = (getattr(design, name) + side * getattr(design, target) / 2 for side in (-1, 1))
-    expectation = f"{wording.NAMES[name]} to be {number(first)} in one condition and {number(second)} in the other"
+    expectation = f"{wording.NAMES[name]} to be {number(first)} in one condition"
+    expectation += f" and {number(second)} in the other"
 example = """
 This page is the report that `sdt plan` writes, with an example's numbers in it.
 {ref}`studies` shows how to get one with yours."""
 say(f"""
-You expect {expectation}. How many participants and items give you a {target_power:.0%} chance of
-detecting that, and will the analysis keep its false positives to {ALPHA:.0%}?{"" if results else example}
+You expect {expectation}. How many participants and items give you {target_power:.0%} power
+to detect that, and will the analysis keep its false positives to {ALPHA:.0%}?
+{"" if results else example}
 """)
 
 # %% [markdown]
@@ -113,8 +115,8 @@ figure(
     "plan_curves",
     f"""Power to detect {wording.NAMES[plan.effect]}. Curves are fitted to all the simulations;
     points are simulated designs, with 95% Monte Carlo intervals. The dashed line is the target.""",
-    f"""Power rises with the number of participants, and faster with more items. With
-    {chosen.items} items it is {search.measured["power"]:.0%} at {chosen.participants} participants.""",
+    f"""Power rises with participants, and faster with more items. With {chosen.items} items it is
+    {search.measured["power"]:.0%} at {chosen.participants} participants.""",
 )
 
 # %%
@@ -192,11 +194,9 @@ holds = (
     if planned["rate_low"] > ALPHA
     else "is consistent with holding α"
 )
-others = (
-    f"Other analyses exceed α here: {listing(f'{METHOD_LABELS[row.method]} ({row.rate:.1%})' for row in inflated.itertuples())}."
-    if len(inflated)
-    else "None of the other analyses is clearly above α in this design."
-)
+named = [f"{METHOD_LABELS[row.method]} ({row.rate:.1%})" for row in inflated.itertuples()]
+others = "None of the other analyses is clearly above α in this design."
+others = f"Other analyses exceed α here: {listing(named)}." if named else others
 say(f"""
 The planned analysis, the GLMM with slopes, gave {planned["rate"]:.1%} false positives
 ({planned["rate_low"]:.1%} to {planned["rate_high"]:.1%}), which {holds}. {others} Of these

@@ -76,10 +76,11 @@ table(wording.assumptions(first), "study_assumptions", "The population that was 
 panels = list(summary.groupby(grid[1:], sort=False)) if grid[1:] else [((), summary)]
 for count, (values, some) in enumerate(panels[:12], start=1):
     where = listing((f"{name} = {value}" for name, value in zip(grid[1:], values, strict=True)), "")
+    where = where and f" at {escape(where)}"
     figure(
         draw.rate_panels(some, grid[0] if grid else None),
         f"study_rates_{count}",
-        f"""Detection rates in {replications:,} simulated experiments{escape(where and f" with {where}")},
+        f"""Detection rates in {replications:,} simulated experiments{where},
         with 95% Monte Carlo intervals. The dashed line is α = {ALPHA:g}.""",
         f"""A panel for each effect shows how often each method detects it. Rates run from
         {some["rate"].min():.0%} to {some["rate"].max():.0%}; the table below has them all.""",
@@ -136,7 +137,9 @@ fits = summary[summary["effect"] == "dprime"]
 failed, total = fits["failed"].sum(), fits["replications"].sum()
 logit = """Bias, RMSE and coverage are blank for effects that were generated as logits, which have
 no exact value on the probit scale."""
+failures = f"""Of {total:,} fits, {failed:,} failed. They are left out of every rate, not counted
+as finding nothing."""
 say(f"""
-{f"All {total:,} fits converged." if not failed else f"Of {total:,} fits, {failed:,} failed. They are left out of every rate, not counted as finding nothing."}
+{failures if failed else f"All {total:,} fits converged."}
 {logit if summary["truth"].isna().any() else ""}
 """)

@@ -11,9 +11,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy import float32, int32, uint32, uint64
 from numpy.polynomial import Chebyshev, chebyshev
+from numpy.typing import ArrayLike
 from scipy.special import erfcx, ndtri
 
-from sdtlib.sampler.jit import inline, kernel
+from sdtlib.sampler.jit import entry, inline, kernel
 
 #: A response more than this many SDs against its prediction is drawn by rejection instead.
 FAR = 6.0
@@ -126,3 +127,26 @@ def draw_noise(
     for i in range(noise.size):
         squares += np.float64(noise[i]) ** 2
     return squares
+
+
+@entry
+def _draw_once(
+    rng: np.random.Generator, predictor: np.ndarray, sign: np.ndarray, bits: np.ndarray
+) -> np.ndarray:
+    noise = np.empty_like(sign)
+    if not bits.size:
+        words = np.empty(sign.size // 2 + 1, dtype=np.uint64)
+        fill_bits(rng, words)
+        bits = words.view(np.uint32)
+    draw_noise(rng, predictor, sign, bits, np.empty_like(sign), noise)
+    return noise
+
+
+def latent_noise(
+    rng: np.random.Generator, predictor: ArrayLike, sign: int, bits: ArrayLike = ()
+) -> np.ndarray:
+    """The sweep's truncated-normal draw on its own, for inspection; from given bits if any."""
+    values = np.ascontiguousarray(predictor, dtype=np.float32)
+    return _draw_once(rng, values, np.full_like(values, sign), np.array(bits, np.uint32)).astype(
+        float
+    )

@@ -70,7 +70,11 @@ def _mode(cells: Problem) -> tuple[np.ndarray, np.ndarray]:
             )
             beta += step
             if abs(x @ step).max() < 1e-3:
-                return beta, np.linalg.cholesky(np.linalg.inv(curvature))
+                root = np.linalg.cholesky(np.linalg.inv(curvature))
+                # On the way to infinity the steps drown in rounding, and the curvature vanishes.
+                if precision.all() or abs(x @ root).max() < 1e4:
+                    return beta, root
+                break
         except np.linalg.LinAlgError:
             break
     raise ConvergenceError(

@@ -35,7 +35,8 @@ def layout(design: Design) -> str:
             f"Two conditions vary {design.condition_participants} participants, with "
             + items["within" if shared else design.condition_items]
         )
-    text = f"{conditions}. {ROLES[design.item_roles]}, and {design.signal_rate:.0%} of trials carry the signal."
+    text = f"{conditions}. {ROLES[design.item_roles]}, "
+    text += f"and {design.signal_rate:.0%} of trials carry the signal."
     return text + (f" {design.missing:.0%} of trials are lost at random." if design.missing else "")
 
 
@@ -95,7 +96,8 @@ def verdict(plan: Plan, search: Search | None = None) -> str:
             f"Run {sizes} ({design.trials_per_participant} trials a participant), at a cost of "
             f"{cost:,.0f}. Power for {NAMES[plan.effect]} is {measured(search)}."
         )
-    text = f"No design on offer is sure to reach {target:.0%} power. With {sizes} it is {measured(search)}."
+    text = f"No design on offer is sure to reach {target:.0%} power. "
+    text += f"With {sizes} it is {measured(search)}."
     if search.ceiling < target:
         return text + (
             f" The items are the limit: with {design.items}, no number of participants gives more "

@@ -1,0 +1,125 @@
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager, suppress
+
+import pandas as pd
+import pytest
+
+from sdtlib import Design, load_study, power
+from sdtlib.cli import main
+from sdtlib.errors import SdtError
+from sdtlib.tables import to_csv
+
+SDT = [sys.executable, "-c", "import sys; from sdtlib.cli import main; sys.exit(main())"]
+SMALL = ["-p", "participants", "8", "-p", "items", "16"]
+
+
+@contextmanager
+def running(command):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def until(condition):
+    for _ in range(2400):
+        with suppress(SdtError, OSError, ValueError):
+            if result := condition():
+                return result
+        time.sleep(0.05)
+    pytest.fail("It never happened.")
+
+
+def saved(folder):
+    return load_study(folder).results[0]["replication"].nunique()
+
+
+def unbroken(replications, method):
+    return to_csv(power(Design(participants=8, items=16), replications, [method]).replications)
+
+
+def test_power_writes_a_grid_and_its_report(tmp_path):
+    (tmp_path / "design.yml").write_text("dprime_diff: [0, 0.5]\nitems: 16\n", encoding="utf-8")
+    command = ["power", "-f", str(tmp_path / "design.yml"), "-p", "participants", "8,12"]
+    command += ["--replications", "20", "--methods", "point", "--out", str(tmp_path)]
+    assert main(command) == 0
+    summary = pd.read_csv(tmp_path / "summary.csv")
+    assert summary.groupby(["dprime_diff", "participants"]).size().tolist() == [4] * 4
+    assert len(pd.read_csv(tmp_path / "replications.csv")) == 4 * 4 * 20
+    assert "The study varies" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert main([*command, "--no-report"]) == 0
+    assert not (tmp_path / "report.html").exists()
+
+
+def test_plan_writes_a_report_for_a_fixed_number_of_items(tmp_path):
+    command = (
+        "plan -p conditions 1 -p dprime 0.8 -p items 20 --max-participants 24 --replications 30"
+    )
+    assert main([*command.split(), "--out", str(tmp_path)]) == 0
+    row = pd.read_csv(tmp_path / "plan.csv").iloc[0]
+    assert row["items"] == 20
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert f"Run {row['participants']} participants and 20 items" in report
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("power -p particpants 10", "Did you mean 'participants'"),
+        ("power -p items 20,-4", "items must be a whole number"),
+        ("power --methods glmmm", "Did you mean 'glmm'"),
+        ("power --preset mech -p participant_correlation -0.6", "no valid correlation"),
+        ("plan --effect dprime_diff", "nothing to detect"),
+        ("plan -p dprime_diff 0.2,0.3", "dprime_diff must be a number"),
+        ("plan --power 80", "from 0.2 to 0.99"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, capsys, command, message):
+    assert main([*command.split(), "--out", str(tmp_path / "out")]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_someone_elses_summary_is_not_overwritten(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine", encoding="utf-8")
+    assert main(["power", "--out", str(tmp_path)]) == 2
+    assert (tmp_path / "summary.csv").read_text(encoding="utf-8") == "mine"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+def test_ctrl_c_and_a_kill_lose_nothing(tmp_path):
+    command = ["power", *SMALL, "--methods", "point", "--no-report", "--out", str(tmp_path)]
+    done = 0
+    for stop, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
+        with running([*SDT, *command, "--replications", "50000"]) as process:
+            until(lambda before=done: saved(tmp_path) > before)
+            process.send_signal(stop)
+            assert process.wait(60) == status
+        done = saved(tmp_path)
+    assert main([*command, "--replications", str(done + 100)]) == 0
+    assert (tmp_path / "replications.csv").read_text("utf-8") == unbroken(done + 100, "point")
+
+
+def test_dask_survives_losing_a_worker(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    dask, file = [sys.executable, "-m", "dask"], str(tmp_path / "scheduler.json")
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    local += ["--scheduler-file", file]
+    with ExitStack() as stack:
+        stack.enter_context(running([*dask, "scheduler", "--port", "0", *local]))
+        worker = [*dask, "worker", "--nthreads", "1", "--no-nanny", *local]
+        doomed, _ = (stack.enter_context(running(worker)) for _ in range(2))
+        client = stack.enter_context(distributed.Client(scheduler_file=file, timeout=120))
+        client.wait_for_workers(2, timeout=120)
+        command = ["power", *SMALL, "--methods", "glmm", "--replications", "200", "--no-report"]
+        command += ["--scheduler", client.scheduler.address, "--out", str(tmp_path)]
+        study = stack.enter_context(running([*SDT, *command]))
+        until(lambda: saved(tmp_path))
+        doomed.kill()
+        assert saved(tmp_path) < 200
+        assert study.wait(300) == 0
+    assert (tmp_path / "replications.csv").read_text("utf-8") == unbroken(200, "glmm")
