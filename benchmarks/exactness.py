@@ -1,20 +1,16 @@
 """Evidence that the sampler is exact and studies are calibrated, at sizes too slow for tests."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 import sdtlib
 from sdtlib import Design, models
-from sdtlib.calibration import calibrate, uniformity
+from sdtlib.calibration import calibrate, refit, uniformity
 from sdtlib.coding import code
-from sdtlib.study.replication import DRAWS, encode, experiment
-from sdtlib.study.summary import score
 from tests.oracles import brms_model, disagreement, probit, proper_priors
 
 type Rows = Iterator[dict[str, Any]]
@@ -69,18 +65,8 @@ def calibration(replications: int = 2000) -> Rows:
 
 def decisions(replications: int = 600) -> Rows:
     """Under Mech's null, how often a study's decision is that of another run 20 times as long."""
-    prepared = experiment(encode(Design.mech()))
-
-    def decide(draws: int, attempt: int) -> pd.DataFrame:
-        with ThreadPoolExecutor(cpu_count()) as pool:
-            rows = pool.map(
-                lambda k: prepared.replicate(1, k, ["glmm"], draws, attempt), range(replications)
-            )
-        names = ["replication", "method", "effect", "estimate", "low", "high"]
-        return score(pd.DataFrame([row for some in rows for row in some], columns=names))
-
-    short, long = decide(DRAWS, 0), decide(20 * DRAWS, 1)
-    for effect, same in (short["detected"] == long["detected"]).groupby(short["effect"]):
+    both = refit(Design.mech(), replications, seed=1, times=20)
+    for effect, same in (both["detected"] == both["detected_long"]).groupby(both["effect"]):
         yield {
             "effect": effect,
             "replications": replications,

@@ -1,10 +1,7 @@
-"""Simulation-based calibration of the sampler (Talts et al., 2018).
-
-Draw parameters from the prior and data from them. If the sampler is exact, the true value's rank
-among the posterior draws is uniform, for every parameter.
-"""
+"""Checks that the sampler is exact, and that a study's short chains are long enough."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +9,13 @@ import pandas as pd
 from joblib import cpu_count
 from scipy import stats
 
+from sdtlib.design import Design
 from sdtlib.sampler.chains import Sampler, run
 from sdtlib.sampler.posterior import column_names
 from sdtlib.sampler.problem import Problem, read_model
 from sdtlib.simulation import stream
+from sdtlib.study.replication import DRAWS, encode, experiment
+from sdtlib.study.summary import score
 
 #: A rank is among this many well-spaced draws, so it runs from 0 to RANKS.
 RANKS = 99
@@ -23,6 +23,9 @@ RANKS = 99
 
 def calibrate(model: Any, replications: int, seed: int, lkj: float = 0.0) -> pd.DataFrame:
     """The rank of each true parameter (column) in each replication (row).
+
+    This is simulation-based calibration (Talts et al., 2018): with parameters from the prior and
+    data from them, an exact sampler gives uniform ranks.
 
     The model's priors must be proper, and its responses are ignored. ``lkj`` above 0 correlates
     the group effects. Those are ranked too.
@@ -49,6 +52,22 @@ def uniformity(ranks: pd.DataFrame, bins: int = 10) -> pd.Series:
     """Each parameter's p-value in a χ² test that its ranks are uniform."""
     counts = ranks.apply(lambda one: np.bincount(one * bins // (RANKS + 1), minlength=bins))
     return pd.Series(stats.chisquare(counts).pvalue, ranks.columns)
+
+
+def refit(design: Design, replications: int, seed: int, times: int) -> pd.DataFrame:
+    """A study's GLMM results, beside (``…_long``) those of fresh chains many times as long."""
+    prepared = experiment(encode(design))
+
+    def results(draws: int, attempt: int) -> pd.DataFrame:
+        replicate = partial(
+            prepared.replicate, seed, methods=["glmm"], draws=draws, attempt=attempt
+        )
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            rows = [row for some in pool.map(replicate, range(replications)) for row in some]
+        names = ["replication", "method", "effect", "estimate", "low", "high"]
+        return score(pd.DataFrame(rows, columns=names)).set_index(names[:3])
+
+    return results(DRAWS, 0).join(results(times * DRAWS, 1), rsuffix="_long").reset_index()
 
 
 def _draw_prior(problem: Problem, lkj: float, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
