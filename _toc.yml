@@ -29,6 +29,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/manual/build
+      - file: book/manual/studies
       - file: book/manual/analyze
   - caption: Appendix
     chapters:
