@@ -9,6 +9,7 @@ parts:
     numbered: 1
     chapters:
       - file: notebooks/mech/simulation_design
+      - file: notebooks/mech/fast_sampler
   - caption: Liu (2020)
     numbered: 1
     chapters:
