@@ -157,7 +157,7 @@ together.
 # noise. So the algebra is done on sums, and a sweep meets the single trials just to draw their
 # evidence and add it up. Those loops are compiled and handle many trials at once. Across the
 # replications of a study only the responses change, so everything else is prepared once.
-# {ref}`performance` has the timings.
+# The manual has {ref}`the timings <performance>`.
 #
 # ## Is it exact?
 #
@@ -191,7 +191,7 @@ table(
 # ### Against NUTS
 #
 # The direct test is to give one Bambi model to both samplers. We pick an awkward experiment: small,
-# with a third of its trials missing, and with d′ near ceiling.
+# with 30% of its trials missing, and with d′ near ceiling.
 
 # %%
 design = sdtlib.Design(participants=16, items=40, conditions=1, dprime=3.0, missing=0.3)
@@ -308,7 +308,7 @@ decisions stayed the same.
 #
 # - Drawing each trial's hidden evidence makes a probit model linear, one sweep at a time.
 # - Parameters that the data tie together are drawn together, so sweeps are nearly independent.
-# - Nothing is approximated but the arithmetic: the evidence is held to about seven digits.
+# - Nothing is approximated but the arithmetic: the evidence is held to about six digits.
 # - The price is generality. For another link, family or prior, use Bambi's own `fit`.
 #
 # ## Exercises

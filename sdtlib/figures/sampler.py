@@ -75,5 +75,5 @@ def quantile_agreement(ours: pd.DataFrame, theirs: pd.DataFrame, ax: Axes | None
     ax.set_yticks(range(ours.shape[1]), ours.columns)
     ax.invert_yaxis()
     ax.set_xlabel("Probit units")
-    ax.legend()
+    ax.legend(loc="lower right")
     return ax
