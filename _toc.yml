@@ -31,6 +31,9 @@ parts:
     chapters:
       - file: book/manual/build
       - file: book/manual/studies
+      - file: book/manual/library
+      - file: book/manual/performance
+      - file: book/manual/architecture
       - file: book/manual/analyze
   - caption: Appendix
     chapters:
