@@ -11,5 +11,5 @@ OPTIONS = {
     "correlated": Parameter(bool, "Whether the GLMM estimates correlations of group effects."),
     "correction": SHARED["correction"],
     "seed": SHARED["seed"],
-    "draws": replace(SHARED["draws"], low=250, high=20_000),
+    "draws": SHARED["draws"],
 }
