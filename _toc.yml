@@ -21,6 +21,8 @@ parts:
   - caption: Open questions
     numbered: 1
     chapters:
+      - file: notebooks/open/unequal_variance
+      - file: notebooks/open/rating_roc
   - caption: Your own study
     numbered: 1
     chapters:

@@ -1,0 +1,1 @@
+"""Confidence ratings: their simulation, the ROC of one observer, and a hierarchical model."""
