@@ -49,7 +49,7 @@ def figure(drawn: Any, name: str, caption: str, alt: str) -> None:
         metadata={"sdt": marks, "image/png": {"width": round(100 * drawn.get_figwidth())}},
         raw=True,
     )
-    _caption(caption)
+    _caption(caption, f"fig-{name}")
 
 
 def table(
@@ -83,7 +83,7 @@ def table(
         ([cell(*pair) for pair in row.items()] for row in shown.to_dict("records")),
         right=[pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes],
     )
-    _caption(caption)
+    _caption(caption, f"tab-{name}")
     display(
         {"text/markdown": text},
         metadata={
@@ -98,5 +98,6 @@ def table(
     )
 
 
-def _caption(text: str) -> None:
-    display({"text/markdown": one_line(text)}, metadata={"sdt": {"kind": "caption"}}, raw=True)
+def _caption(text: str, label: str = "") -> None:
+    marks = {"kind": "caption", "label": label}
+    display({"text/markdown": one_line(text)}, metadata={"sdt": marks}, raw=True)
