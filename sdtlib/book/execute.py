@@ -1,11 +1,12 @@
 """Run a chapter through papermill, on the interpreter that is running this code."""
 
+import json
 import os
 import re
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import distributions
 from pathlib import Path
 from subprocess import DEVNULL
@@ -24,6 +25,7 @@ from papermill.parameterize import parameterize_notebook
 
 from sdtlib import cache, errors
 from sdtlib.book.chapters import Chapter
+from sdtlib.book.exercises import exercises
 from sdtlib.errors import SdtError
 from sdtlib.paths import book_root
 
@@ -32,12 +34,16 @@ KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 @dataclass(frozen=True)
 class Run:
-    """A chapter, the parameters that were changed, and the notebook with its outputs."""
+    """A chapter, the parameters that were changed, and the notebook with its outputs.
+
+    ``answers`` holds what the solution of each exercise computed, in order.
+    """
 
     chapter: Chapter
     changes: Mapping[str, Any]
     notebook: NotebookNode
     seconds: float
+    answers: list[Any] = field(default_factory=list)
 
 
 class _OwnKernel(AsyncKernelManager):
@@ -71,7 +77,7 @@ def execute(chapter: Chapter, changes: Mapping[str, Any], progress: bool = False
     start = time.perf_counter()
     try:
         notebook = papermill.execute_notebook(
-            prepare(chapter, changes),
+            _with_probes(prepare(chapter, changes)),
             None,
             progress_bar={"desc": chapter.name, "leave": False, "disable": None}
             if progress
@@ -91,7 +97,8 @@ def execute(chapter: Chapter, changes: Mapping[str, Any], progress: bool = False
             # Warnings name files on this machine, so they go to the terminal and not the page.
             print(f"{chapter.name}: {output.text.strip()}", file=sys.stderr)
             cell.outputs.remove(output)
-    return Run(chapter, changes, _tidy(notebook), time.perf_counter() - start)
+    answers = _take_probes(notebook)
+    return Run(chapter, changes, _tidy(notebook), time.perf_counter() - start, answers)
 
 
 def execute_once(
@@ -107,10 +114,10 @@ def execute_once(
         Called if the chapter has to run.
     """
 
-    def outputs() -> tuple[list[NotebookNode], float]:
+    def outputs() -> tuple[list[NotebookNode], float, list[Any]]:
         announce()
         run = execute(chapter, changes)
-        return _code(run.notebook), run.seconds
+        return _code(run.notebook), run.seconds, run.answers
 
     notebook = prepare(chapter, changes)
     # A text parameter may name a file or folder that the chapter reads.
@@ -122,11 +129,12 @@ def execute_once(
         if os.path.exists(text)  # noqa: PTH110 (Path("") exists, and a long text makes Path raise)
     ]
     code = [cell.source for cell in _code(notebook)]
-    digest = cache.key("chapter", code, inputs, shared, source=())
-    executed, seconds = cache.remember(digest, outputs)
+    asked = [one.name for one in exercises(notebook)]
+    digest = cache.key("chapter", code, asked, inputs, shared, source=())
+    executed, seconds, answers = cache.remember(digest, outputs)
     for cell, done in zip(_code(notebook), executed, strict=True):
         cell.update(outputs=done.outputs, execution_count=done.execution_count)
-    return Run(chapter, changes, notebook, seconds)
+    return Run(chapter, changes, notebook, seconds, answers)
 
 
 def surroundings() -> str:
@@ -139,6 +147,24 @@ def contents(path: Path) -> list[tuple[str, str]]:
     """The name and digest of a file, or of every file below a folder."""
     files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
     return [(file.relative_to(path).as_posix(), joblib.hash(file.read_bytes())) for file in files]
+
+
+def _with_probes(notebook: NotebookNode) -> NotebookNode:
+    """Follow each answer with a cell that prints it, before a later cell can reuse its name."""
+    for one in reversed(exercises(notebook)):
+        code = f"__import__('sdtlib.book.exercises').book.exercises.record({one.name or None})"
+        probe = nbformat.v4.new_code_cell(code, metadata={"tags": ["probe"]})
+        notebook.cells.insert(one.task + 2, probe)
+    return notebook
+
+
+def _take_probes(notebook: NotebookNode) -> list[Any]:
+    """Remove those cells, and return what they printed."""
+    probes = [cell for cell in notebook.cells if "probe" in cell.metadata.tags]
+    notebook.cells = [cell for cell in notebook.cells if "probe" not in cell.metadata.tags]
+    for count, cell in enumerate(_code(notebook), 1):
+        cell.execution_count = count
+    return [json.loads("".join(output.text for output in cell.outputs)) for cell in probes]
 
 
 def _code(notebook: NotebookNode) -> list[NotebookNode]:

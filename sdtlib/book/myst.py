@@ -5,13 +5,14 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
 from nbformat import NotebookNode
 
 from sdtlib.book.execute import Run
+from sdtlib.book.exercises import statements
 from sdtlib.book.values import spell
 from sdtlib.markup import escape, markdown_table, unescape
 
@@ -66,25 +67,18 @@ def _cell(cell: NotebookNode, folder: Path, setup: str | None) -> Iterator[str]:
     elif cell.cell_type == "markdown":
         yield cell.source
     elif cell.cell_type == "code" and "injected-parameters" not in tags:
-        code, statements = fence("python", cell.source), _statements(cell.source)
+        code, body = fence("python", cell.source), statements([cell])
         kinds = {_mark(output).get("kind") for output in cell.outputs}
         if "show-input" in tags:
             yield code
         elif kinds & {"figure", "table"} or "hide-input" in tags:
             yield code if "solution" in tags else fold("Code", [code], "code")
-        elif any(_calls(statement, "begin") for statement in statements):
+        elif any(_calls(statement, "begin") for statement in body):
             yield fold("Set-up", [code], "code")
-        elif cell.source and not (statements and _only_says(statements[-1])):
+        elif cell.source and not (body and _only_says(body[-1])):
             yield code
         for output in cell.outputs:
             yield _output(output, folder)
-
-
-def _statements(code: str) -> Sequence[ast.stmt]:
-    try:
-        return ast.parse(code).body
-    except SyntaxError:  # IPython's magics
-        return []
 
 
 def _calls(statement: ast.stmt, function: str) -> bool:

@@ -16,6 +16,7 @@ COMMANDS = (
     "book",
     "study",
     "analyze",
+    "course",
 )  # fmt: skip
 
 

@@ -1,0 +1,66 @@
+"""A Sphinx extension that links the first use of each glossary term on a page to its entry.
+
+The terms are those of the book's ``{glossary}`` directives. A report has none, and is left alone.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.util.nodes import make_refnode
+
+#: Running text. Headings, captions, tables, code, maths, links and the list of references are not.
+PROSE = (
+    nodes.section, nodes.paragraph, nodes.strong, nodes.emphasis, nodes.bullet_list,
+    nodes.enumerated_list, nodes.list_item, nodes.definition_list, nodes.definition_list_item,
+    nodes.definition, nodes.block_quote, nodes.Admonition,
+)  # fmt: skip
+
+
+def _prose(parent: nodes.Element) -> Iterator[nodes.Text]:
+    for child in parent.children:
+        if isinstance(child, nodes.Text):
+            yield child
+        elif isinstance(child, nodes.Element) and isinstance(child, PROSE):
+            yield from _prose(child)
+
+
+def _spelling(term: str) -> str:
+    """A pattern for a term or its plural, with or without a capital, a hyphen or a line break."""
+    first = f"[{term[0]}{term[0].upper()}]" if term[:2].isalpha() else re.escape(term[0])
+    return first + r"[\s-]".join(map(re.escape, re.split("[ -]", term[1:]))) + "s?"
+
+
+def _link(app: Sphinx, tree: nodes.document, page: str) -> None:
+    objects = app.env.get_domain("std").get_objects()
+    entries = {name: (home, id_) for name, _, kind, home, id_, _ in objects if kind == "term"}
+    if not entries or any(home == page for home, _ in entries.values()):
+        return
+    # Longest first, so that "false-alarm rate" is not taken for "false alarm".
+    terms = sorted(entries, key=lambda term: (-len(term), term))
+    spellings = "|".join(f"({_spelling(term)})" for term in terms)
+    pattern, linked = re.compile(rf"(?<![\w-])(?:{spellings})(?![\w-])"), set()
+    for node in list(_prose(tree)):
+        text, done = str(node), 0
+        pieces: list[nodes.Node] = []
+        for found in pattern.finditer(text):
+            term = terms[(found.lastindex or 0) - 1]
+            if term not in linked:
+                linked.add(term)
+                link = make_refnode(app.builder, page, *entries[term], nodes.Text(found[0]))
+                link["classes"].append("sdt-term")
+                link["reftitle"] = f"Glossary: {term}"
+                pieces += [nodes.Text(text[done : found.start()]), link]
+                done = found.end()
+        if pieces:
+            # By identity: text nodes compare as strings, so `replace` could hit an equal sibling.
+            at = next(i for i, child in enumerate(node.parent.children) if child is node)
+            node.parent[at : at + 1] = [*pieces, nodes.Text(text[done:])]
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    """Link terms once every page has been read."""
+    app.connect("doctree-resolved", _link)
+    return {"parallel_read_safe": True}
