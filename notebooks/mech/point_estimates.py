@@ -1,0 +1,300 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (point_estimates)=
+# # Point estimates: count, convert, test
+#
+# You have a table of "yes" and "no" answers. Could these people tell signal from noise? The oldest
+# way to find out needs no model fitting at all: work out a d′ for each person, and run a *t*-test.
+# It is the first of the three analyses that {cite:t}`mech2022` compared.
+#
+# :::{admonition} In this chapter
+# :class: objectives
+# You will learn to:
+# - compute d′, c and their relatives from counts, with standard errors;
+# - handle rates of 0 and 1;
+# - test a group's d′, and say what that test does not take into account.
+#
+# **Before you start:** {ref}`simulation_design`. **Time:** about 25 minutes.
+# :::
+
+# %% tags=["parameters"]
+preset = "mech"
+seed = 1
+participants = 40
+items = 100
+dprime = 0.0
+dprime_diff = 0.0
+correction = "loglinear"
+
+# %%
+import numpy as np
+import pandas as pd
+from scipy.stats import norm, ttest_1samp
+
+import sdtlib
+from sdtlib.figures import mech as draw
+from sdtlib.figures.style import EFFECT_LABELS
+from sdtlib.page import begin, figure, interval, number, say, table
+
+begin()
+design = sdtlib.Design.from_parameters(globals())
+trials = sdtlib.simulate(design, seed=seed)
+
+# %% [markdown]
+# ## From trials to rates
+#
+# First count each person's hits, misses, false alarms and correct rejections. Like the paper, we
+# pool over items and conditions. The **hit rate** $H$ is the share of signal trials answered "yes",
+# and the **false-alarm rate** $F$ is the same share of noise trials.
+
+# %%
+own = sdtlib.participant_measures(trials.drop(columns="condition"), correction)
+
+# %%
+columns = {
+    "participant": "Participant",
+    "hits": "Hits",
+    "misses": "Misses",
+    "false_alarms": "False alarms",
+    "correct_rejections": "Correct rejections",
+    "raw_hit_rate": "H",
+    "raw_false_alarm_rate": "F",
+}
+table(
+    own.head(5)[list(columns)].rename(columns=columns),
+    "point-counts",
+    "Counts and raw rates of the first participants.",
+    data=own[list(columns)],
+)
+
+# %% [markdown]
+# Notice what is no longer in {numref}`tab-point-counts`: the items. From here on, nothing can tell
+# us which statements the answers were given to.
+#
+# ## From rates to measures
+#
+# With $z$ for the inverse of the normal distribution function $\Phi$, the two main measures are
+#
+# $$d' = z(H) - z(F), \qquad c = -\tfrac12\,[z(H) + z(F)].$$
+#
+# They take two lines of Python, which agree with the library's columns.
+
+# %%
+z_hit, z_false = norm.ppf(own["hit_rate"]), norm.ppf(own["false_alarm_rate"])
+with np.errstate(invalid="ignore"):
+    np.testing.assert_allclose(own["dprime"], z_hit - z_false)
+    np.testing.assert_allclose(own["criterion"], -(z_hit + z_false) / 2)
+
+# %% [markdown]
+# You will meet four more in the literature {cite:p}`stanislaw1999,grier1971`. Each is the same two
+# rates in other clothes. The formulas for A′ and B″ are those for $H \ge F$, and are mirrored
+# otherwise.
+#
+# | Measure | Formula | Describes | Neutral value |
+# |---|---|---|---|
+# | AUC | $\Phi(d'/\sqrt2)$ | sensitivity: the area under the ROC curve | 0.5 |
+# | A′ | $\frac12 + \frac{(H-F)(1+H-F)}{4H(1-F)}$ | sensitivity: a guess at that area | 0.5 |
+# | β | $e^{d'c}$ | bias: the likelihood ratio at the criterion | 1 |
+# | B″ | $\frac{H(1-H) - F(1-F)}{H(1-H) + F(1-F)}$ | bias: the companion of A′ | 0 |
+#
+# A′ and B″ are often called assumption-free. They are not: they imply ROC curves of their own
+# {cite:p}`macmillan2005`. And β and B″ say little when d′ is near zero, because they then sit near
+# their neutral values whatever the bias. Compare them with c in {numref}`tab-point-measures`.
+
+# %%
+columns = {
+    "participant": "Participant",
+    "dprime": "d′",
+    "dprime_se": "SE of d′",
+    "auc": "AUC",
+    "a_prime": "A′",
+    "criterion": "c",
+    "criterion_se": "SE of c",
+    "beta": "β",
+    "b_double_prime": "B″",
+}
+table(
+    own.head(5)[list(columns)].rename(columns=columns),
+    "point-measures",
+    "Sensitivity and bias of the first participants.",
+    data=own,
+)
+
+# %% [markdown]
+# The standard errors treat each rate as a run of coin tosses {cite:p}`gourevitch1967`. With $N_s$
+# signal trials, $N_n$ noise trials and $\phi$ for the normal density,
+#
+# $$\mathrm{SE}(d')^2 = \frac{H(1-H)}{N_s\,\phi(z(H))^2} + \frac{F(1-F)}{N_n\,\phi(z(F))^2},$$
+#
+# and the standard error of c is half as large.
+#
+# ## When somebody is perfect
+#
+# A rate of 0 or 1 has an infinite $z$. There are two usual repairs. The **log-linear** correction
+# adds ½ to each of everybody's four counts. The **1/2N** rule moves only the offending rates, by
+# half a trial. {numref}`tab-point-corrections` tries them on two observers with 20 trials of each
+# kind.
+
+# %%
+observers = {"hits": [15, 20], "misses": [5, 0], "false_alarms": 4, "correct_rejections": 16}
+corrected = {
+    name: sdtlib.measures(**observers, correction=name)["dprime"].to_numpy()
+    for name in ("none", "half", "loglinear")
+}
+
+# %%
+shown = pd.DataFrame(corrected, pd.Index(["15 of 20", "20 of 20"], name="Hits"))
+table(
+    shown.set_axis(["Uncorrected", "1/2N rule", "Log-linear"], axis=1),
+    "point-corrections",
+    "d′ under each correction, for two observers who both made 4 false alarms in 20 noise trials.",
+)
+
+# %%
+extreme = own[["raw_hit_rate", "raw_false_alarm_rate"]].isin([0, 1]).any(axis=1).sum()
+say(f"""
+The log-linear correction is the less biased of the two {{cite:p}}`hautus1995`, and is this book's
+default. The paper names none. In our experiment, {extreme or "none"} of the {len(own)} participants
+had a rate of 0 or 1, and the correction in use is `{correction}`.
+""")
+
+# %% [markdown]
+# ## The test
+#
+# Each person is now one number, so a one-sample *t*-test can ask whether the mean d′ is zero.
+
+# %%
+usable = own[np.isfinite(own["dprime"])]
+test = ttest_1samp(usable["dprime"], 0)
+low, high = test.confidence_interval()
+
+# %%
+mean = pd.Series({"estimate": usable["dprime"].mean(), "low": low, "high": high})
+figure(
+    draw.own_estimates(usable, mean),
+    "point-participants",
+    """Each participant's d′ with its own 95% interval. The orange line and band are the mean and
+    its 95% confidence interval.""",
+    """Dots with error bars rise from left to right across a horizontal band that marks the group's
+    mean.""",
+)
+
+# %%
+detected = test.pvalue < 0.05
+outcome = {
+    (True, True): "rightly finds an effect",
+    (True, False): "finds an effect that is not there: a false positive",
+    (False, True): "misses an effect that is there",
+    (False, False): "rightly finds no effect",
+}[bool(detected), design.dprime != 0]
+apart = (usable["dprime"].abs() > 1.96 * usable["dprime_se"]).sum()
+left_out = f"We leave out {len(own) - len(usable)} without a finite d′. " * (len(usable) < len(own))
+say(f"""
+{left_out}The mean d′ is {number(mean["estimate"])} {interval(low, high)}, with *t*({test.df}) =
+{number(test.statistic)} and *p* {"< 0.001" if test.pvalue < 0.001 else f"= {test.pvalue:.3f}"}. We
+set
+`dprime` to {number(design.dprime)}, so the test {outcome}.
+
+Taken one at a time, {apart} of the {len(usable)} people in {{numref}}`fig-point-participants` have
+an interval that excludes zero. Their estimates have an SD of {number(usable["dprime"].std())},
+against a typical standard error of {number(usable["dprime_se"].median())}. The *t*-test is built on
+that SD, so it allows both for trial-to-trial luck and for real differences between people.
+""")
+
+# %% [markdown]
+# The paper tests only d′ in this way. `sdtlib.point_estimates` does the same for every effect of
+# the design ({numref}`tab-point-tests`), scoring each condition separately to get the differences.
+
+# %%
+tests = sdtlib.point_estimates(trials, correction, pool_conditions=design.pool_conditions)
+
+# %%
+shown = pd.DataFrame(
+    {
+        "Effect": tests["effect"].map(EFFECT_LABELS),
+        "Estimate": tests["estimate"],
+        "95% interval": [
+            interval(*ends) if np.isfinite(ends).all() else ""
+            for ends in tests[["low", "high"]].to_numpy()
+        ],
+        "t": tests["t"],
+        "df": tests["df"],
+        "p": tests["p"],
+    }
+)
+caption = "A t-test of each effect. A row is blank if an uncorrected rate leaves it undefined."
+caption = caption if tests["estimate"].isna().any() else "A t-test of each effect."
+table(shown, "point-tests", caption, digits={"df": 0, "p": 3}, data=tests)
+
+# %% [markdown]
+# ## What the test cannot see
+#
+# The test asks whether *new people* would show the effect. But everybody judged the same items. If
+# those happen to be a little easier than most, everybody's d′ rises together, and the spread
+# between people gives no warning. {cite:t}`clark1973` called this the language-as-fixed-effect
+# fallacy. Whether it matters here is a question for many experiments, not one, and
+# {ref}`power_results` runs them.
+#
+# ## Summary
+#
+# - Two rates give d′ and c. AUC, A′, β and B″ are other summaries of the same two rates.
+# - Rates of 0 and 1 need a correction. Choose it in advance, and report it.
+# - A *t*-test on participants' scores allows for differences between people, but not between items.
+#
+# ## Exercises
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 1: correct by hand
+#
+# Somebody has 12 hits in 12 signal trials and 3 false alarms in 12 noise trials. Without using
+# `sdtlib`, find their d′ under the log-linear correction. Store it in `d_corrected`.
+
+# %% tags=["solution"]
+# Hint: adding ½ to every count adds 1 to each number of trials.
+d_corrected = norm.ppf(12.5 / 13) - norm.ppf(3.5 / 13)
+
+# %% tags=["solution"]
+say(f"""The rates become 12.5/13 and 3.5/13, and d′ is {number(d_corrected)}.""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 2: how much of the spread is real?
+#
+# The variance of the d′ scores in `usable` is roughly the variance of people's true scores plus the
+# mean squared standard error. Estimate the share that is true variance, and store it in
+# `reliability`.
+
+# %% tags=["solution"]
+# Hint: divide the mean of the squared standard errors by the variance, and subtract from 1.
+reliability = 1 - (usable["dprime_se"] ** 2).mean() / usable["dprime"].var()
+
+# %% tags=["solution"]
+say(f"""
+The estimate is {number(reliability)}. This is the *reliability* of one person's d′. Near 1 the
+scores rank people well; near or below 0 their order is mostly luck.
+""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 3: the price of pooling
+#
+# An observer has d′ = 1.5 on every item. Half the items have c = −0.8 and half have c = 0.8. Use
+# `sdtlib.rates` to find the two hit rates and the two false-alarm rates, average each pair, and
+# compute d′ from the averages. Store it in `d_pooled`.
+
+# %% tags=["solution"]
+# Hint: average the rates first, and only then take z.
+hit, false = sdtlib.rates(1.5, [-0.8, 0.8])
+d_pooled = norm.ppf(hit.mean()) - norm.ppf(false.mean())
+
+# %% tags=["solution"]
+say(f"""
+Pooling gives {number(d_pooled)}, though d′ is 1.5 on every single item. Differences between items
+act as extra noise and pull d′ towards zero {{cite:p}}`rouder2005`. A true d′ of zero has nowhere to
+be pulled, so a simulation without effects cannot reveal this bias.
+""")

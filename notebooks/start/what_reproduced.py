@@ -1,0 +1,163 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (what_reproduced)=
+# # What reproduced?
+#
+# This book rebuilds two studies from their text alone: the simulation of {cite:t}`mech2022`, and
+# the reanalysis by {cite:t}`liu2020` of an experiment by {cite:t}`davis2015`. Here is the
+# scorecard. Every verdict on this page is computed when the book is built, with the authors' own
+# settings and by a stated rule.
+
+# %% tags=["parameters"]
+seed = 1
+replications = 1000
+draws = 5000
+chains = 4
+
+# %%
+import pandas as pd
+
+import sdtlib
+from sdtlib import davis
+from sdtlib.claims import NOT_REPRODUCED, PARTLY, REPRODUCED, UNCHECKABLE, VERDICTS, liu, mech
+from sdtlib.figures.claims import agreement
+from sdtlib.hierarchical import fit_hierarchical
+from sdtlib.page import begin, escape, figure, number, say, table
+
+begin()
+study = sdtlib.power(sdtlib.Design.mech(), replications, seed=seed, cached=True)
+fit = fit_hierarchical(davis.counts(), "liu", seed=seed, draws=draws, chains=chains)
+claims = {"Mech": mech.judge(study), "Liu": liu.judge(fit, seed)}
+
+# %% [markdown]
+# ## At a glance
+
+# %%
+table1, table2 = mech.beside_table1(study), liu.beside_table2(fit)
+figure(
+    agreement(table1, table2),
+    "scorecard",
+    """The main table of each document against ours. Points on the dotted line agree exactly.
+    Horizontal bars show the 95% Monte Carlo intervals of Mech's 100 replications.""",
+    "Two scatter plots of our values against the published ones. In both, the points follow the"
+    " diagonal.",
+)
+
+# %%
+say(f"""
+**The main tables** ({{numref}}`fig-scorecard`). Of Mech's {len(table1)} false-positive rates,
+{table1["rate_agrees"].sum()} agree with our {replications:,} replications, within the sampling
+error of the two studies. Of Liu's {len(table2)} estimates, {table2["agrees"].sum()} agree with
+ours, and no mean is further off than {number(table2["mean_gap"].max(), 3)}.
+
+**Everything else.** Conclusions can fail where the numbers behind them hold, so we also checked the
+quantitative claims in the text. {{numref}}`tab-scorecard` counts the verdicts.
+""")
+
+# %%
+MARKS = {REPRODUCED: "✓", PARTLY: "≈", NOT_REPRODUCED: "✗", UNCHECKABLE: "?"}
+LABELS = {name: f"{mark}\N{NO-BREAK SPACE}{name}" for name, mark in MARKS.items()}
+counts = pd.DataFrame({name: rows["verdict"].value_counts() for name, rows in claims.items()})
+counts = counts.reindex(list(VERDICTS)).fillna(0).astype(int)
+table(counts.rename(index=LABELS).rename_axis("Verdict"), "scorecard", "Claims by verdict.")
+
+# %% [markdown]
+# ## Where we differ
+#
+# These are the claims that came out differently, in whole or in part. None implies carelessness: a
+# claim can be a fair reading of 100 replications and still fall to many more.
+
+# %%
+lines = [
+    f"- {MARKS[row.verdict]} **{escape(row.claim)}** ({name}, {escape(row.source)}).  \n"
+    f"  Published: {escape(row.published)}. Ours: {escape(row.ours)}."
+    for kind in (NOT_REPRODUCED, PARTLY)
+    for name, rows in claims.items()
+    for row in rows[rows["verdict"] == kind].itertuples()
+]
+say("\n" + ("\n".join(lines) or "In this run there are none."))
+
+# %% [markdown]
+# ## Mech (2022), claim by claim
+#
+# She simulated experiments with no effects, and counted how often three analyses found one.
+# {numref}`tab-claims-mech-table` goes through her Table 1, and {numref}`tab-claims-mech-text`
+# through her text. {ref}`power_results` tells the story.
+
+
+# %%
+def show(rows, name, caption):
+    rules = {rule: k for k, rule in enumerate(rows["basis"].unique(), 1)}
+    shown = pd.DataFrame(
+        {
+            "Claim": rows["claim"] + (" (" + rows["source"] + ")") * (rows["source"].nunique() > 1),
+            "Published": rows["published"],
+            "Ours": rows["ours"],
+            "Verdict": rows["verdict"].map(LABELS),
+            "Rule": rows["basis"].map(rules),
+        }
+    )
+    table(shown, name, caption, data=rows)
+    listed = "\n".join(f"{k}. {escape(rule)}" for rule, k in rules.items())
+    say(f"\n:::{{admonition}} The rules behind these verdicts\n:class: dropdown\n{listed}\n:::")
+
+
+tabled = claims["Mech"]["source"] == "Table 1"
+caption = "Mech's Table 1. Our rates come with 95% Monte Carlo intervals."
+show(claims["Mech"][tabled], "claims-mech-table", caption)
+
+# %%
+show(claims["Mech"][~tabled], "claims-mech-text", "The claims in Mech's text.")
+
+# %% [markdown]
+# ## Liu (2020), claim by claim
+#
+# She fitted a hierarchical model to ten listeners' hit and false-alarm rates under ten kinds of
+# feedback: on hits (H), misses (M), false alarms (FA), correct rejections (CR), or some mixture. In
+# {numref}`tab-claims-liu`, μ and σ are the population's mean and SD of the criterion (c) or of
+# sensitivity (d). {numref}`tab-claims-davis` has the findings that she quotes from Davis.
+# {ref}`davis_reanalysis` tells the story.
+
+# %%
+quoted = claims["Liu"]["source"].str.contains("from Davis")
+show(claims["Liu"][~quoted], "claims-liu", "Liu's own results and conclusions.")
+
+# %%
+rows = claims["Liu"][quoted]
+rows = rows.assign(source=rows["source"].str.removesuffix(" (from Davis)"))
+show(rows, "claims-davis", "Davis's findings as Liu reports them, checked against her Table 1.")
+
+# %% [markdown]
+# ## What we had to infer
+#
+# No paper states everything. Where these two are silent or ambiguous, we chose as follows.
+#
+# - **Mech: The generator is not printed.** That of the example she cites {cite:p}`debruine2021`: ±½
+#   coding, and each item shown to each person as both correct and incorrect.
+# - **Mech: Which effects vary?** All four by participant; the intercept and Correctness by item.
+#   The GLMM has the same terms.
+# - **Mech: "Default" priors.** Those of brms, with correlated deviations.
+# - **Mech: When is a Bayesian result significant?** When its 95% equal-tailed interval excludes
+#   zero.
+# - **Mech: Rates of 0 and 1.** The log-linear correction.
+# - **Liu: Many rates, times 250 trials, give half a count.** Round to the even number.
+# - **Liu: Table 1's row labels are damaged in our copy.** The order that agrees with her text and
+#   Table 2.
+# - **Liu: Intervals are called highest-density, but defined by quantiles.** Quantiles.
+# - **Liu: The script names σ_c twice.** The last is σ_d.
+#
+# ## What cannot be reproduced
+#
+# - **Mech's own 100 experiments.** Without her seed or data, we can match her results only in
+#   distribution.
+# - **Davis's intervals and thresholds.** They rest on block-by-block data that are not published.
+#   Where we could, the tables give the nearest stand-in, but no verdict.
+# - **The look of the figures.** We worked from the text of both documents, so their figures are
+#   redrawn from the captions and the prose.
