@@ -4,6 +4,11 @@ title: Signal Detection, Reproduced
 author: The sdtlib authors
 copyright: The sdtlib authors, under the MIT licence
 
+# Give the repository's public address, and every chapter gains a link that runs it on Binder.
+repository:
+  url: ""
+  branch: main
+
 execute:
   execute_notebooks: "off"
 
@@ -19,6 +24,7 @@ sphinx:
     language: en
     html_context:
       default_mode: auto
+    html_favicon: _static/icon.svg
     html_copy_source: false
     html_secnumber_suffix: ". "
     myst_heading_anchors: 3

@@ -1,4 +1,4 @@
-"""The Sphinx extension of both site and reports: maths as MathML, and author-year citations."""
+"""The Sphinx extension of both site and reports: MathML, author-year citations and explorers."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ from sphinx.writers.html5 import HTML5Translator
 from sphinxcontrib.bibtex.plugin import register_plugin
 from sphinxcontrib.bibtex.style.referencing import BracketStyle
 from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
+
+from sdtlib.explorers.script import MARK
 
 MATHML = LatexToMathML(annotation=True, fancy_error=False, allow_unreliable_rendering=True)
 PRIME = re.compile(r"(?P<text>\\text\w*\{[^{}]*\})|['′]")
@@ -65,9 +67,16 @@ def _block_maths(translator: HTML5Translator, node: nodes.math_block) -> None:
     raise nodes.SkipNode
 
 
+def _load_explorers(app: Sphinx, name: str, template: str, context: Any, tree: Any) -> None:
+    if MARK in context.get("body", ""):
+        app.add_js_file("explorers.js", loading_method="defer")
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
-    """Register the maths renderer and the citation styles."""
+    """Register the maths renderer, the citation styles and the explorers' script."""
     app.setup_extension("sphinxcontrib.bibtex")
+    app.setup_extension("sdtlib.book.glossary")
+    app.connect("html-page-context", _load_explorers)
     app.add_html_math_renderer("mathml", (_inline_maths, None), (_block_maths, None))  # type: ignore[arg-type]
     register_plugin("sphinxcontrib.bibtex.style.referencing", "sdt", Citations, force=True)
     register_pybtex_plugin("pybtex.style.formatting", "sdt", References, force=True)

@@ -20,6 +20,7 @@ from sdtlib.book.execute import Run, execute
 from sdtlib.book.render import STATIC, render, settings, software
 from sdtlib.book.values import spell
 from sdtlib.errors import InputError
+from sdtlib.explorers.script import MARK, script
 from sdtlib.markup import escape
 
 #: Lists the files in a folder that a report wrote, and that the next may replace or remove.
@@ -129,6 +130,8 @@ def _html(run: Run, command: Sequence[str]) -> str:
             table.wrap(page.new_tag("div", attrs={"class": "sdt-scroll", "tabindex": "0"}))
         sheets = [out / "_static/pygments.css", STATIC / "report.css", STATIC / "page.css"]
         page.select("style")[0].string = "\n".join(one.read_text("utf-8") for one in sheets)
+        if MARK in text:
+            page.select("body")[0].append(page.new_tag("script", string=script()))
         return str(page)
 
 

@@ -6,26 +6,27 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import joblib
 import nbformat
+import yaml
 from filelock import FileLock
 from jupyter_book.config import get_final_config
 
 from sdtlib.book import myst
 from sdtlib.book.chapters import Chapter, listed
-from sdtlib.book.execute import Run, contents, execute_once, prepare, surroundings
+from sdtlib.book.execute import Run, contents, execute_once, surroundings
+from sdtlib.book.portable import download
 from sdtlib.book.render import STATIC, render, settings, software
 from sdtlib.book.sources import source_files
 from sdtlib.errors import InputError, SdtError
+from sdtlib.explorers.script import MARK, script
 from sdtlib.markup import markdown_table
 from sdtlib.paths import BUNDLED, book_root
 
-INSTALL = (
-    "This notebook is a chapter of an executable book, and needs the book's library, `sdtlib`. "
-    'In a copy of the book\'s repository, `pip install ".[lab]"` (Python 3.12 or later) installs '
-    "it, with JupyterLab. Then change anything in the first code cell and run all cells."
-)
+#: Static files that only some pages load. Jupyter Book adds those in ``_static`` to every page.
+SCRIPTS = "_scripts"
 
 
 def build_site(changes: Mapping[str, Mapping[str, Any]]) -> Path:
@@ -96,15 +97,40 @@ def _stage(root: Path, runs: list[Run], source: Path) -> None:
     shutil.copyfile(STATIC / "page.css", source / "_static/page.css")
     shutil.copyfile(root / "_config.yml", source / "_config.yml")
     toc = (root / "_toc.yml").read_text(encoding="utf-8")
+    toc = re.sub(r"(?m)^root:.*", "root: index", toc) if runs and _is_root(runs[0]) else toc
     (source / "_toc.yml").write_text(re.sub(r"(: *[\"']?)book/", r"\1", toc), encoding="utf-8")
+    (source / SCRIPTS).mkdir()
     for run in runs:
-        page = source / run.chapter.path.relative_to(book_root()).with_suffix(".md")
+        page = source / f"{_document(run)}.md"
         page.parent.mkdir(parents=True, exist_ok=True)
-        page.write_text(myst.page(run, page.parent, _setup(run)), encoding="utf-8")
-        notebook = prepare(run.chapter, run.changes)
-        notebook.cells.insert(0, nbformat.v4.new_markdown_cell(INSTALL, id="install"))
-        nbformat.write(notebook, page.with_suffix(".ipynb"))
+        text = myst.page(run, page.parent, _setup(run))
+        page.write_text(text, encoding="utf-8")
+        if MARK in text:
+            (source / SCRIPTS / "explorers.js").write_text(script(), encoding="utf-8")
+        nbformat.write(download(run), page.with_name(f"{run.chapter.name}.ipynb"))
     (source / "record.md").write_text(_record(runs), encoding="utf-8")
+
+
+def _is_root(run: Run) -> bool:
+    toc = yaml.safe_load((book_root() / "_toc.yml").read_bytes())
+    return (book_root() / toc["root"]).with_suffix(".py") == run.chapter.path
+
+
+def _document(run: Run) -> str:
+    """Where a chapter's page goes. A chapter at the root of the contents is the site's index."""
+    path = run.chapter.path.relative_to(book_root())
+    return "index" if _is_root(run) else path.with_suffix("").as_posix()
+
+
+def _binder(chapter: Chapter) -> str:
+    """A link that opens the chapter on Binder, if ``_config.yml`` says where the repository is."""
+    repository = yaml.safe_load((book_root() / "_config.yml").read_bytes()).get("repository") or {}
+    if not repository.get("url"):
+        return ""
+    url, branch = (quote(str(repository.get(key) or "HEAD"), safe="") for key in ("url", "branch"))
+    notebook = chapter.path.relative_to(book_root()).with_suffix(".ipynb").as_posix()
+    address = f"https://mybinder.org/v2/git/{url}/{branch}?urlpath=lab/tree/{quote(notebook)}"
+    return f' · <a class="sdt-binder" href="{address}">Run it on Binder</a>'
 
 
 def _setup(run: Run) -> str:
@@ -113,13 +139,14 @@ def _setup(run: Run) -> str:
     if run.changes:
         change = f"Values in bold were set for this build. {change}"
     table = myst.fold("Parameters of this run", [myst.parameter_table(run), change], "parameters")
-    return f"{{download}}`Download this chapter as a notebook <{name}.ipynb>`\n\n{table}"
+    link = f"{{download}}`Download this chapter as a notebook <{name}.ipynb>`"
+    return f"{link}{_binder(run.chapter)}\n\n{table}"
 
 
 def _record(runs: list[Run]) -> str:
     chapters = [
         [
-            f"{{doc}}`/notebooks/{run.chapter.path.parent.name}/{run.chapter.name}`",
+            f"{{doc}}`/{_document(run)}`",
             str(run.chapter.values(run.changes).get("seed", "")),
             ", ".join(f"`{name}`" for name in run.changes) or "none",
             f"{run.seconds:.0f}",
@@ -149,5 +176,6 @@ def _config(source: Path) -> dict[str, Any]:
     unused = ("sphinx_thebe", "sphinx_comments")
     extensions = [name for name in config["extensions"] if name not in unused]
     config.pop("comments_config", None)
+    config["html_static_path"] = [*config["html_static_path"], SCRIPTS]
     config["exclude_patterns"] = [*config["exclude_patterns"], "**.ipynb"]
     return config | settings() | {"extensions": [*extensions, "sdtlib.book.extension"]}

@@ -1,0 +1,1 @@
+"""Figures with controls that run in the page: Altair charts, and the script that draws them."""

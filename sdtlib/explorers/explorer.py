@@ -1,0 +1,150 @@
+"""An explorer: controls, the Altair charts that answer to them, and figures read off the charts.
+
+The panels are separate charts, so that they can sit side by side or, on a phone, in a column.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import altair as alt
+from IPython.display import display
+
+from sdtlib.explorers.script import script
+from sdtlib.markup import one_line
+
+#: The colour of the page's text, whether the page is light or dark.
+INK = "currentColor"
+
+CONFIG: dict[str, Any] = {
+    "background": "transparent",
+    "font": "system-ui, sans-serif",
+    "autosize": {"type": "fit-x", "contains": "padding", "resize": True},
+    "view": {"stroke": None},
+    "title": {"color": INK, "fontSize": 13, "fontWeight": 600, "anchor": "start"},
+    "text": {"color": INK, "fontSize": 12},
+    "rule": {"color": INK},
+    "axis": {
+        **dict.fromkeys(("labelColor", "titleColor", "domainColor", "tickColor"), INK),
+        **dict.fromkeys(("labelFontSize", "titleFontSize"), 12),
+        **dict.fromkeys(("domainOpacity", "tickOpacity"), 0.5),
+        "titleFontWeight": "normal",
+        "tickCount": 5,
+        "grid": False,
+    },
+}
+
+
+@dataclass(frozen=True)
+class Slider:
+    """A number that the reader drags. The charts know it by ``name``."""
+
+    name: str
+    label: str
+    start: float
+    low: float
+    high: float
+    step: float
+
+    def html(self) -> str:
+        """The control."""
+        return (
+            f"<label>{escape(self.label)} "
+            f'<output aria-hidden="true" data-signal="{self.name}_text"></output>'
+            f'<input type="range" name="{self.name}" min="{self.low}" max="{self.high}" '
+            f'step="{self.step}" value="{self.start}" aria-label="{escape(self.label)}"></label>'
+        )
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of a few numbers or labels, as a row of buttons. The charts know it by ``name``."""
+
+    name: str
+    label: str
+    start: float | str
+    options: Sequence[float | str]
+
+    def html(self) -> str:
+        """The control."""
+        buttons = "".join(
+            f'<label><input type="radio" name="{self.name}" value="{escape(json.dumps(option))}"'
+            f"{' checked' * (option == self.start)}>"
+            f"{escape(option) if isinstance(option, str) else f'{option:g}'}</label>"
+            for option in self.options
+        )
+        return f"<fieldset><legend>{escape(self.label)}</legend>{buttons}</fieldset>"
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """A figure with controls.
+
+    Parameters
+    ----------
+    derived
+        Vega expressions by name. Each may use the controls and those before it, and the panels
+        may use them all.
+    readouts
+        Vega expressions that give text, by the label under which it is shown.
+    """
+
+    name: str
+    controls: Sequence[Slider | Choice]
+    panels: Sequence[alt.LayerChart]
+    derived: Mapping[str, str] = field(default_factory=dict)
+    readouts: Mapping[str, str] = field(default_factory=dict)
+
+    def specs(self) -> list[dict[str, Any]]:
+        """Each panel as a complete Vega-Lite specification."""
+        sliders = [one.name for one in self.controls if isinstance(one, Slider)]
+        expressions = {
+            **self.derived,
+            **{f"{name}_text": f"format({name}, '.2~f')" for name in sliders},
+            **{f"readout_{k}": text for k, text in enumerate(self.readouts.values())},
+        }
+        params = [{"name": one.name, "value": one.start} for one in self.controls]
+        params += [{"name": name, "expr": text} for name, text in expressions.items()]
+        return [panel.to_dict() | {"params": params, "config": CONFIG} for panel in self.panels]
+
+    def html(self, caption: str, alt: str) -> str:
+        """The figure, which `sdtlib.explorers.script.script` brings to life."""
+        caption, alt = escape(one_line(caption)), escape(one_line(alt))
+        controls = "".join(one.html() for one in self.controls)
+        panels = "".join(
+            f'<div data-spec="{escape(json.dumps(spec, separators=(",", ":")))}"><div></div></div>'
+            for spec in self.specs()
+        )
+        readouts = "".join(
+            f'<label>{escape(label)} <output data-signal="readout_{k}"></output></label>'
+            for k, label in enumerate(self.readouts)
+        )
+        return (
+            f'<figure id="explore-{self.name}"><sdt-explorer>'
+            f'<form autocomplete="off">{controls}<button type="reset">Reset</button></form>'
+            f'<div class="sdt-panels" role="group" aria-label="{alt}">{panels}</div>'
+            f'<noscript><p>{alt}</p></noscript><div class="sdt-readouts">{readouts}</div>'
+            f"</sdt-explorer><figcaption><p>{caption}</p></figcaption></figure>"
+        )
+
+    def show(self, caption: str, alt: str) -> None:
+        """Show it in a notebook, with a caption and a text alternative, both plain text."""
+        display({"text/html": self.html(caption, alt), "text/plain": one_line(alt)}, raw=True)
+        # For Jupyter. Pages of the book leave this output out, and carry one copy of their own.
+        display({"application/javascript": script()}, raw=True)
+
+
+def single(**expressions: str) -> alt.Chart:
+    """A chart of one row, whose fields are Vega expressions."""
+    return alt.Chart(alt.sequence(0, 1)).transform_calculate(**expressions)  # type: ignore[arg-type]
+
+
+def sweep(low: float | str, high: float | str, **expressions: str) -> alt.Chart:
+    """A chart in which ``x`` runs from one expression to another, with more fields from ``x``."""
+    steps = 120
+    fields: dict[str, Any] = {"x": f"({low}) + (({high}) - ({low})) * datum.k / {steps}"}
+    return alt.Chart(alt.sequence(0, steps + 1, as_="k")).transform_calculate(
+        **fields | expressions
+    )
