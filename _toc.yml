@@ -4,11 +4,16 @@ parts:
   - caption: Start
     numbered: 1
     chapters:
+      - file: notebooks/start/what_reproduced
       - file: notebooks/start/sdt_primer
   - caption: Mech (2022)
     numbered: 1
     chapters:
       - file: notebooks/mech/simulation_design
+      - file: notebooks/mech/point_estimates
+      - file: notebooks/mech/bayesian_glm
+      - file: notebooks/mech/bayesian_glmm
+      - file: notebooks/mech/power_results
       - file: notebooks/mech/fast_sampler
   - caption: Liu (2020)
     numbered: 1

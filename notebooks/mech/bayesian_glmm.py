@@ -281,6 +281,7 @@ times as spread out as the point estimates. In the whole experiment the ratio is
 # One fit is a short wait. A thousand are not, and the next chapter needs that many. `sdtlib.sample`
 # takes the very same Bambi model and draws from the same posterior, by a method that works only for
 # probit models {cite:p}`albert1993`. It is no approximation, so the two should agree.
+# {ref}`fast_sampler` explains how it works.
 
 # %%
 nuts = fits["glmm"].posterior

@@ -97,7 +97,8 @@ def show(rows, name, caption):
     rules = {rule: k for k, rule in enumerate(rows["basis"].unique(), 1)}
     shown = pd.DataFrame(
         {
-            "Claim": rows["claim"] + (" (" + rows["source"] + ")") * (rows["source"].nunique() > 1),
+            "Claim": rows["claim"]
+            + (" (" + rows["source"] + ")") * int(rows["source"].nunique() > 1),
             "Published": rows["published"],
             "Ours": rows["ours"],
             "Verdict": rows["verdict"].map(LABELS),

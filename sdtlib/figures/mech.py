@@ -14,6 +14,7 @@ from scipy.stats import gaussian_kde
 from sdtlib.figures import analysis
 from sdtlib.figures.style import (
     BLUE,
+    EFFECT_LABELS,
     GREY,
     INK,
     METHOD_COLOURS,
@@ -53,7 +54,11 @@ def own_estimates(own: pd.DataFrame, mean: pd.Series, ax: Axes | None = None) ->
 
 def estimates(*tables: pd.DataFrame) -> np.ndarray:
     """Several methods' tables of estimates, a panel for each effect."""
-    return analysis.methods(pd.concat(tables, ignore_index=True).assign(contrast=""))
+    rows = pd.concat(tables, ignore_index=True)
+    panels = analysis.methods(rows)
+    for ax, effect in zip(panels, rows["effect"].unique(), strict=True):
+        ax.set_title(EFFECT_LABELS[effect])
+    return panels
 
 
 def traces(fit: xr.DataTree, variables: Sequence[str], most: int = 500) -> np.ndarray:
@@ -77,7 +82,7 @@ def overlay(bambi: xr.DataTree, ours: xr.DataTree, variables: Sequence[str]) -> 
         bars = ax.hist(theirs, grid[::4], density=True, color=SKY, alpha=0.7)[2]
         (line,) = ax.plot(grid, gaussian_kde(fast)(grid), color=INK, linewidth=1.2)
         title = f"SD of {name.removesuffix('_sigma')}" if "|" in name else name
-        ax.set_title(title.replace("|", "\nby "), fontsize=9)
+        ax.set_title(title.replace("1|", "intercept|").replace("|", "\nby "), fontsize=9)
         ax.set_yticks([])
         ax.spines["left"].set_visible(False)
     for ax in panels[len(variables) :]:
