@@ -1,6 +1,7 @@
 """Figures for Mech (2022): the simulated data, the fits, and the rates over replications."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -78,7 +79,8 @@ def overlay(bambi: xr.DataTree, ours: xr.DataTree, variables: Sequence[str]) -> 
     panels = _panels(rows, columns, 1.35 * rows + 0.5)
     for ax, name in zip(panels, variables, strict=False):
         theirs, fast = (fit["posterior"][name].to_numpy().ravel() for fit in (bambi, ours))
-        grid = np.linspace(*np.quantile(theirs, [0.0005, 0.9995]), 120)
+        low, high = np.quantile(theirs, [0.0005, 0.9995])
+        grid = np.linspace(low, high, 120)
         bars = ax.hist(theirs, grid[::4], density=True, color=SKY, alpha=0.7)[2]
         (line,) = ax.plot(grid, gaussian_kde(fast)(grid), color=INK, linewidth=1.2)
         title = f"SD of {name.removesuffix('_sigma')}" if "|" in name else name
@@ -134,9 +136,9 @@ def rates(ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
             ax.plot([row.rate_low, row.rate_high], [y, y], color=colour, linewidth=2.2)
             ax.plot(row.rate, y, "o", color=colour, markersize=5)
         for row in theirs[theirs["term"] == term].itertuples():
-            y = methods.index(row.method) + 0.27
-            ax.plot(wilson(row.rate * row.replications, row.replications), [y, y], color=GREY)
-            ax.plot(row.rate, y, "D", color=GREY, markerfacecolor="white", markersize=4.5)
+            below = methods.index(row.method) + 0.27
+            ax.plot(wilson(row.rate * row.replications, row.replications), [below] * 2, color=GREY)
+            ax.plot(row.rate, below, "D", color=GREY, markerfacecolor="white", markersize=4.5)
         ax.axvline(ALPHA, color=INK, linestyle=":", linewidth=1)
         ax.set_title(term)
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -168,7 +170,6 @@ def by_participants(summaries: Mapping[str, pd.DataFrame], ax: Axes | None = Non
     return ax
 
 
-def _panels(rows: int, columns: int, height: float, **shared: bool) -> np.ndarray:
-    return (
-        plt.figure(figsize=(WIDTH, height)).subplots(rows, columns, squeeze=False, **shared).ravel()
-    )  # type: ignore[call-overload]
+def _panels(rows: int, columns: int, height: float, **shared: Any) -> np.ndarray:
+    figure = plt.figure(figsize=(WIDTH, height))
+    return figure.subplots(rows, columns, squeeze=False, **shared).ravel()
