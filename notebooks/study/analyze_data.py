@@ -26,6 +26,7 @@ import sdtlib
 from sdtlib.analysis.pilot import pilot_text
 from sdtlib.analysis.settings import load
 from sdtlib.figures import analysis as draw
+from sdtlib.figures import roc
 from sdtlib.figures.analysis import METHOD_LABELS, effect_label
 from sdtlib.figures.style import EFFECT_LABELS
 from sdtlib.page import begin, escape, figure, interval, listing, number, say, table
@@ -148,6 +149,99 @@ figure(
     f"{number(dprime.estimate)} and c is {number(criterion.estimate)}.",
 )
 
+# %%
+ratings = analysis.ratings
+SYMBOLS = {"d_a": "dₐ", "sigma": "σ", "dprime": "d′", "a_z": "Area, Az", "criterion": "c"}
+if ratings:
+    simulated = ratings.replicated(seed)
+    say("""
+    ```{rubric} What the ratings add
+    ```
+
+    The estimates above split the ratings into yes and no, and assume equal variances. The whole
+    scale traces the ROC ({numref}`fig-analysis_zroc`), whose slope on z-scores is 1 if the
+    variances are equal. {ref}`rating_roc` explains the measures.
+    """)
+    figure(
+        roc.of_conditions(ratings.data.pooled, simulated),
+        "analysis_zroc",
+        f"The ratings{', pooled over participants' * (people > 1)}, as an ROC and a zROC."
+        + " Faint lines are the same for data simulated from the hierarchical model; the dots "
+        "should lie among them." * bool(ratings.model),
+        f"Hit rate against false-alarm rate at each of {len(ratings.data.ratings) - 1} criteria, "
+        "as rates on the left and as z-scores on the right.",
+    )
+
+# %%
+if ratings and ratings.model:
+    overall = {row.effect: row for row in ratings.estimates.itertuples() if not row.contrast}
+    sigma = overall["sigma"]
+    spread = "more" if sigma.low > 1 else "less" if sigma.high < 1 else ""
+    findings = [
+        (
+            f"**Evidence varies {spread} on signal trials** than on noise trials"
+            if spread
+            else "**The variances are not shown to differ**"
+        )
+        + f": σ = {number(sigma.estimate)}, 95% CrI {bounds(sigma)}.",
+        f"**Sensitivity**, allowing for that, is dₐ = {number(overall['d_a'].estimate)} "
+        f"{bounds(overall['d_a'])}.",
+    ] + [
+        f"**dₐ {'differs' if side(row) else 'is not shown to differ'}**, {escape(row.contrast)}: "
+        f"{number(row.estimate)} {bounds(row)}."
+        for row in ratings.estimates.query("effect == 'd_a_diff'").itertuples()
+        if len(coding.conditions) <= 4
+    ]
+    say(
+        "A hierarchical model gives each participant their own d′, σ and criteria "
+        "({numref}`tab-analysis_ratings`).\n\n- " + "\n- ".join(findings)
+    )
+    rows = ratings.conditions.assign(
+        text=[f"{number(row.estimate)} {bounds(row)}" for row in ratings.conditions.itertuples()]
+    )
+    shown = rows.pivot(index="effect", columns="condition", values="text").loc[list(SYMBOLS)]
+    table(
+        shown.rename(index=SYMBOLS, columns=lambda name: name or "Estimate").rename_axis("Measure"),
+        "analysis_ratings",
+        "The typical participant in the unequal-variance model: posterior means and 95% credible "
+        "intervals. d′ and c are in units of the noise SD.",
+        data=ratings.conditions,
+    )
+    expected = pd.DataFrame(simulated.reshape(len(simulated), -1)).quantile([0.025, 0.975])
+    seen = pd.Series([n for counts in ratings.data.pooled.values() for n in counts.ravel()])
+    say(f"""
+    Of the {len(seen)} pooled counts, {seen.between(*expected.to_numpy()).sum()} lie within the
+    middle 95% of the model's simulations; nearly all should. The model has **no item effects**. Its
+    estimates describe a person's items taken together, so differences among items lower dₐ and
+    enter σ. Its intervals do not allow for a different choice of items, which matters most where
+    conditions have different ones.
+    """)
+
+# %%
+if ratings:
+    fitted = ratings.pooled
+    shown = fitted[["condition"] * compared + ["variance"]].rename(columns=str.title)
+    for name, symbol in list(SYMBOLS.items())[:4]:
+        shown[symbol] = fitted[name]
+        if people == 1 and name != "a_z":
+            shown[f"SE of {symbol}"] = fitted[f"{name}_se"]
+    shown[["G²", "df"]] = fitted[["g_squared", "df"]].astype(float)
+    say(
+        "{numref}`tab-analysis_pooled` fits both models by maximum likelihood; a G² far above its "
+        "df is a poor fit. "
+        + "These fits pool people, which distorts d′ and σ, so they describe the figure and test "
+        "nothing. `rating_participants.csv` has each person's own fit. "
+        * (people > 1)
+        + " ".join(f"A fit is missing. {escape(why)}" for why in fitted["problem"].unique() if why)
+    )
+    table(
+        shown,
+        "analysis_pooled",
+        f"Gaussian ROCs fitted to the {'pooled ' * (people > 1)}counts.",
+        digits={"df": 0, "G²": 1},
+        data=fitted,
+    )
+
 # %% [markdown]
 # ## For your paper
 
@@ -213,6 +307,19 @@ results = [
     f"({escape(row.contrast)}) was {quoted(row)}{test(row)}."
     for row in contrasts[: 6 * (len(contrasts) <= 6)]
 ]
+if ratings and ratings.model:
+    results.append(
+        "These estimates treat the ratings as yes or no. We also fitted the whole scale with a "
+        "hierarchical unequal-variance model, with by-participant but no by-item effects. The "
+        f"ratio of the signal SD to the noise SD was {number(sigma.estimate)}, 95% CrI "
+        f"{bounds(sigma)}."
+    )
+    results += [
+        f"{f'The difference in $d_a$ ({escape(row.contrast)})' if row.contrast else '$d_a$'} was "
+        f"{number(row.estimate)}, 95% CrI {bounds(row)}."
+        for row in ratings.estimates.query("effect in ['d_a', 'd_a_diff']").itertuples()
+        if not row.contrast or len(coding.conditions) <= 4
+    ]
 scaling = " As the task was forced choice, *d*′ was divided by √2." * forced
 say(f"""
 This paragraph and {{numref}}`tab-analysis_apa` follow APA style.
@@ -545,7 +652,8 @@ if len(predictions):
         f"A panel for each feature. {predictions['inside'].sum()} of {len(predictions)} bars "
         "cross the observed value.",
     )
-    say("No such check can test the assumption of equal variance. That takes confidence ratings.")
+    if not ratings:
+        say("No such check can test the assumption of equal variance. That takes `--rating`.")
 
 # %% tags=["hide-input"]
 if analysis.fits:
@@ -554,7 +662,9 @@ if analysis.fits:
     effective draws in the bulk and the tails {{cite:p}}`vehtari2021`.
     {{numref}}`tab-analysis_convergence` gives each fit's worst values.
     """)
-    shown = analysis.convergence.replace({"method": METHOD_LABELS})
+    shown = analysis.convergence.replace(
+        {"method": METHOD_LABELS | {"ratings": "Model of the ratings"}}
+    )
     table(
         shown.set_axis(["Model", "R-hat", "Bulk ESS", "Tail ESS"], axis=1),
         "analysis_convergence",

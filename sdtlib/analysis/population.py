@@ -81,20 +81,25 @@ def fit_population(
     counts: pd.DataFrame, coding: Coding, priors: str, seed: int, draws: int
 ) -> PopulationFit:
     """Fit the model to a row of counts for each participant and condition."""
-    with _leaving_no_trace():
+    with leaving_no_trace():
         posterior = fit_hierarchical(counts, priors, seed=seed, draws=draws)
+    note_convergence(posterior)
+    rows = counts[["participant", "condition"]].reset_index(drop=True)
+    return PopulationFit(coding, rows, posterior)
+
+
+def note_convergence(posterior: xr.DataTree) -> None:
+    """Record a NUTS fit's worst diagnostics where the fast sampler records its own."""
     table = diagnostics(posterior)
     posterior["posterior"].attrs.update(
         max_r_hat=table["r_hat"].max(),
         min_ess_bulk=table["ess_bulk"].min(),
         min_ess_tail=table["ess_tail"].min(),
     )
-    rows = counts[["participant", "condition"]].reset_index(drop=True)
-    return PopulationFit(coding, rows, posterior)
 
 
 @contextmanager
-def _leaving_no_trace() -> Iterator[None]:
+def leaving_no_trace() -> Iterator[None]:
     """Cache nothing: a fit holds its data, and so does the code that PyTensor compiles for it."""
     with (
         TemporaryDirectory() as folder,

@@ -14,6 +14,7 @@ import pandas as pd
 
 from sdtlib.analysis import checks, saving
 from sdtlib.analysis.options import OPTIONS
+from sdtlib.analysis.ratings import Ratings, analyze_ratings
 from sdtlib.analysis.structure import layout
 from sdtlib.coding import Coding, code
 from sdtlib.errors import ConvergenceError, InputError
@@ -48,6 +49,8 @@ class Analysis:
         The Bayesian ones' posteriors.
     problems
         What could not be done, in sentences.
+    ratings
+        The unequal-variance analysis, if the trials have a ``rating``.
     """
 
     data: Reading
@@ -60,6 +63,7 @@ class Analysis:
     priors: str
     seed: int
     problems: tuple[str, ...]
+    ratings: Ratings | None = None
 
     @property
     def scale(self) -> float:
@@ -112,9 +116,11 @@ class Analysis:
     def convergence(self) -> pd.DataFrame:
         """The worst R-hat and effective sample sizes of each fit."""
         names = ["max_r_hat", "min_ess_bulk", "min_ess_tail"]
+        rated = self.ratings.model if self.ratings else None
         rows = [
             (method, *(float(fit.posterior["posterior"].attrs[name]) for name in names))
-            for method, fit in self.fits.items()
+            for method, fit in [*self.fits.items(), ("ratings", rated)]
+            if fit
         ]
         return pd.DataFrame(rows, columns=["method", *names])
 
@@ -209,6 +215,9 @@ def analyze(
 ) -> Analysis:
     """Analyse data from `read_trials` or `read_counts`, or a trial table.
 
+    A ``rating`` column adds ROCs and, unless ``point`` is the only method, the hierarchical
+    unequal-variance model.
+
     Parameters
     ----------
     methods
@@ -237,6 +246,7 @@ def analyze(
         data = Reading(data, pd.DataFrame([rows]))
     coding = code(data.trials)
     chosen = choose_methods(data, methods, priors)
+    check_task(data, task)
 
     fits: dict[str, Fit | PopulationFit] = {}
     problems = []
@@ -262,7 +272,18 @@ def analyze(
             f"The {best} model assumes that d′ is the same for everybody, so its intervals may be "
             "far too narrow. Report glmm."
         )
-    return Analysis(data, coding, done, best, fits, correction, task, priors, seed, tuple(problems))
+    ratings = None
+    if "rating" in data.trials:
+        ratings = analyze_ratings(data.trials, chosen != ("point",), seed, draws)
+        problems += ratings.warnings
+    settings = correction, task, priors, seed
+    return Analysis(data, coding, done, best, fits, *settings, tuple(problems), ratings)
+
+
+def check_task(data: Reading, task: str) -> None:
+    """Refuse ratings of a forced choice, whose two alternatives have no σ to compare."""
+    if task == "2afc" and "rating" in data.trials:
+        raise InputError("Ratings are analysed for yes/no tasks only. Leave them out for 2afc.")
 
 
 def choose_methods(data: Reading, methods: Sequence[str] | None, priors: str) -> tuple[str, ...]:

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sdtlib.analysis import ratings
 from sdtlib.analysis.pilot import pilot_text
 from sdtlib.errors import InputError
 from sdtlib.tables import write_csv
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from sdtlib.analysis.results import Analysis
 
 TABLES = (
@@ -21,6 +24,7 @@ TABLES = (
 )  # fmt: skip
 RESULTS = (
     *(f"{name}.csv" for name in TABLES), "rows.csv", "posterior.nc", "pilot.yml", "summary.txt",
+    *(f"rating_{name}.csv" for name in ratings.TABLES),
 )  # fmt: skip
 SETTINGS = "settings.yml"
 #: Its presence says that files with the names above are an earlier analysis's.
@@ -48,6 +52,8 @@ def save(analysis: Analysis, out: Path) -> None:
     """Write everything that the analysis has, and remove what an earlier one left."""
     claim(out)
     tables = {name: getattr(analysis, name) for name in TABLES} | {"rows": analysis.data.rows}
+    if analysis.ratings:
+        tables |= {f"rating_{name}": getattr(analysis.ratings, name) for name in ratings.TABLES}
     texts = {"summary.txt": summary(analysis), "pilot.yml": pilot_text(analysis)}
     # An earlier analysis's report would contradict the new tables.
     reported = list(out.glob("tables/analysis_*.csv"))
@@ -76,12 +82,21 @@ def summary(analysis: Analysis) -> str:
     if formula := getattr(analysis.fits.get(analysis.recommended), "formula", None):
         lines.append(f"Model: {formula}")
     lines.append(f"Estimates and 95% intervals, by {analysis.recommended}:")
-    lines += [
-        f"  {row.effect:<15}{row.estimate:z6.2f}  [{row.low:z.2f}, {row.high:z.2f}]  {row.contrast}"
-        for row in analysis.best(analysis.estimates).itertuples()
-    ]
+    lines += _lines(analysis.best(analysis.estimates))
+    if analysis.ratings and analysis.ratings.model:
+        lines.append("From the ratings, by the unequal-variance model, which pools over items:")
+        lines += _lines(analysis.ratings.estimates)
+    elif analysis.ratings:
+        lines.append("The ratings' ROC fits are in rating_participants.csv and rating_pooled.csv.")
     lines += [f"WARNING: {warning}" for warning in analysis.warnings]
     return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _lines(estimates: pd.DataFrame) -> list[str]:
+    return [
+        f"  {row.effect:<15}{row.estimate:z6.2f}  [{row.low:z.2f}, {row.high:z.2f}]  {row.contrast}"
+        for row in estimates.itertuples()
+    ]
 
 
 def _write_posterior(analysis: Analysis, path: Path) -> None:

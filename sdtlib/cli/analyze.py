@@ -27,6 +27,10 @@ READING = {
         "neither": ("VALUES", "what means no answer, such as a timeout"),
         "swap": ("COL=VALUES", "the rows on which the keys were the other way round"),
     },
+    "confidence ratings, for the ROC and the unequal-variance model": {
+        "rating": ("COL[=a,b,c]", "a scale from sure no to sure yes; --response splits it"),
+        "confidence": ("COL[=a,b,c]", "how sure each response was, from least to most"),
+    },
     "counts, in place of trials": {
         "hits": ("COL", '"yes" to signal'),
         "misses": ("COL", '"no" to signal'),
@@ -83,6 +87,7 @@ def analyze(arguments: Namespace) -> None:
 
     data = settings.read_data(reading)
     results.choose_methods(data, options.get("methods"), options.get("priors", "wide"))
+    results.check_task(data, options.get("task", "yesno"))
     saving.claim(out, [*map(Path, arguments.files), *find_files(arguments.files)])
     parameters = {name: options[name] for name in IN_CHAPTER if name in options}
     if arguments.no_report:

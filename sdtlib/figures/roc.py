@@ -58,15 +58,15 @@ def fitted(counts: np.ndarray, observers: Mapping[str, tuple[float, float]]) -> 
     return pair
 
 
-def predicted(observed: Mapping[str, np.ndarray], replicated: np.ndarray | None) -> np.ndarray:
-    """Each condition's ROC points, over those of replicated counts (draw × condition × 2 × K)."""
+def of_conditions(observed: Mapping[str, np.ndarray], replicated: np.ndarray | None) -> np.ndarray:
+    """Each condition's ROC points, over those of simulated counts (draw × condition × 2 × K)."""
     pair = panels()
     for z, ax in enumerate(pair):
-        for k, (name, counts) in enumerate(observed.items()):
+        for k, counts in enumerate(observed.values()):
             if replicated is not None:
-                rates = roc_points(replicated[:, k]).T[:, ::-1].swapaxes(0, 1)
-                ax.plot(*(ndtri(rates) if z else rates), color=f"C{k}", alpha=0.1, linewidth=1)
-            points(ax, counts, bool(z), color=f"C{k}", markeredgecolor=INK, label=name)
+                rates = roc_points(replicated[:, k, ::-1]).transpose(1, 2, 0)
+                ax.plot(*(ndtri(rates) if z else rates), color=f"C{k}", alpha=0.04, linewidth=1)
+            points(ax, counts, bool(z), color=f"C{k}", markeredgecolor=INK)
     if len(observed) > 1:
         dots = [line for line in pair[0].lines if line.get_marker() == "o"]
         pair[0].legend(dots, list(observed), loc="lower right")

@@ -25,7 +25,8 @@ class Reading:
     ----------
     trials
         ``participant``, ``item`` (if named), ``signal`` (±0.5), ``condition`` (if named; missing
-        on noise trials that the conditions share) and ``response`` (1 is "yes").
+        on noise trials that the conditions share) and ``response`` (1 is "yes"); and
+        ``rating`` (if named), ordered from sure no to sure yes.
     rows
         ``source``, ``outcome`` ("used", or why not), ``rows`` and ``first_row``.
     coding

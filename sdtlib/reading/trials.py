@@ -9,7 +9,8 @@ from sdtlib.reading.files import Files
 from sdtlib.reading.gather import gather, rules
 from sdtlib.reading.layout import Reading
 from sdtlib.reading.rows import Rows
-from sdtlib.reading.values import Values, code_key, quote, texts
+from sdtlib.reading.scale import named_scale, ratings, upper_half
+from sdtlib.reading.values import Values, code_key, name_key, quote, texts
 
 #: What programs write for "no answer". Such a value is never taken to be the other one of two.
 MISSING = ("na", "n/a", "#n/a", "nan", "none", "null", "undefined", "[]", ".", "-", "?", "timeout",
@@ -23,6 +24,8 @@ def read_trials(
     signal: Values,
     response: Values | None = None,
     accuracy: Values | None = None,
+    rating: Values | None = None,
+    confidence: Values | None = None,
     item: str | None = None,
     condition: str | None = None,
     levels: Values | None = None,
@@ -50,6 +53,12 @@ def read_trials(
         ``"COLUMN=VALUE"``: the values that mean a signal trial, and a "yes".
     accuracy
         In place of ``response``: the values that mean a correct answer.
+    rating
+        A column of ratings between sure no and sure yes; or ``"COLUMN=a,b,c"``, with the whole
+        scale in that order. ``response`` says which of them mean yes. Without it the upper half
+        do, and a note says so.
+    confidence
+        In place of ``rating``: a column of how sure each ``response`` was, from least to most.
     levels
         The conditions in order. Contrasts are later minus earlier.
     noise, no
@@ -74,19 +83,25 @@ def read_trials(
     >>> data.outcomes.to_dict()
     {'used': 2, 'no response': 1}
     """
-    if (response is None) == (accuracy is None):
+    scale = named_scale(rating, confidence)
+    halved = scale if rating is not None and response is None and accuracy is None else None
+    if (response is None) == (accuracy is None) and not halved:
         raise InputError("Give --response COLUMN=VALUE or --accuracy COLUMN=VALUE, and not both.")
+    if halved and no is not None:
+        raise InputError("--no needs --response, to say which ratings mean yes.")
     if accuracy and swap:
         raise InputError("--swap is for keys. Accuracy already allows for counterbalancing.")
     if levels and not condition:
         raise InputError("--levels needs --condition.")
     option = "response" if accuracy is None else "accuracy"
     truth, signals = _one_column("signal", signal)
-    answer, yeses = _one_column(option, response if accuracy is None else accuracy)
+    given = response if accuracy is None else accuracy
+    answer, yeses = (halved.column, []) if halved else _one_column(option, given)
     if code_key(truth) == code_key(answer):
         raise InputError(f"--signal and --{option} both name the column '{truth}'.")
     swaps = rules("swap", swap)
     columns = [participant, item, condition, truth, answer, *(column for _, column in swaps)]
+    columns += [scale.column] if scale else []
     filters = rules("keep", keep) | rules("drop", drop)
     rows = gather(files, [column for column in columns if column], answer, filters, encoding)
 
@@ -99,6 +114,8 @@ def read_trials(
     rows.drop(_unnamed_blank(rows, answer, yeses + noes), layout.NO_RESPONSE)
     _apart(rows, answer, {option: yeses, "no": noes, "neither": texts(neither)})
     rows.drop(rows.holds(answer, texts(neither)), layout.NEITHER)
+    if scale:
+        rows.drop(rows.blank(scale.column), f"{scale.column} is empty")
     if silent := sorted(present - set(rows.cells[participant].unique()) - {""}):
         rows.notes.append(f"No usable response from {quote(silent, 5)}, who are left out.")
 
@@ -109,7 +126,13 @@ def read_trials(
             f"{rows.everywhere()}: d′ needs both signal and noise trials, but column '{truth}' "
             f"holds only {rows.found(truth)}. If empty cells mean noise, add --noise ''."
         )
-    yes = _classify(rows, answer, option, yeses, noes)
+    if halved:
+        yes = upper_half(rows, halved, is_signal)
+    elif scale and name_key(scale.column) == name_key(answer) and not noes:
+        # The rest of the scale means no; `ratings` refuses a value that is not on it.
+        yes = rows.holds(answer, yeses, None if scale.order else option)
+    else:
+        yes = _classify(rows, answer, option, yeses, noes)
     words = ("yes", "no") if accuracy is None else ("correct", "wrong")
     coding = [
         _coding(rows, truth, is_signal, "signal", "noise"),
@@ -121,6 +144,7 @@ def read_trials(
             "Responses were worked out from accuracy. Most programs score a timeout as wrong, "
             "which makes it a miss or a false alarm here unless --drop leaves it out."
         )
+    swapped = np.zeros(len(rows), dtype=bool)
     if swaps:
         swapped = np.all([rows.holds(c, values, "swap") for (_, c), values in swaps.items()], 0)
         yes = yes != swapped
@@ -136,6 +160,9 @@ def read_trials(
     if condition:
         table["condition"] = layout.conditions(rows, condition, levels, is_signal, who)
     trials = layout.trial_table(table, is_signal, yes)
+    if scale:
+        trials["rating"], sentence = ratings(rows, scale, yes, swapped)
+        coding.append(sentence)
     layout.check_sources(rows, trials)
     return Reading(trials, rows.account(), tuple(coding), tuple(rows.notes))
 

@@ -34,7 +34,7 @@ def test_pooled_counts_follow_the_closed_form():
         item_sd_criterion=0,
     )  # fmt: skip
     trials = simulate_ratings(design, RatingScale(sd_log_gap=0), seed=1)
-    roc = fit_roc(*count_ratings(trials).pooled[""])
+    roc = fit_roc(*count_ratings(trials).counts.sum(axis=0))
     assert (roc.dprime, roc.sigma) == pytest.approx(pooled_observer(design), abs=0.04)
     assert abs(roc.sigma - design.signal_sd) > 0.15
 
