@@ -28,6 +28,10 @@ parts:
     chapters:
       - file: notebooks/open/unequal_variance
       - file: notebooks/open/rating_roc
+      - file: notebooks/open/joint_model
+      - file: notebooks/open/robustness
+      - file: notebooks/open/cost_of_bias
+      - file: notebooks/open/training_experiment
   - caption: Your own study
     numbered: 1
     chapters:

@@ -68,6 +68,24 @@ def counts(rounding: str = "even") -> pd.DataFrame:
     )
 
 
+def extreme_counts() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The fewest and the most "yes" answers whose rates would still print as Table 1's.
+
+    Examples
+    --------
+    >>> [int(table["hits"][0]) for table in extreme_counts()]
+    [172, 173]
+    """
+
+    # Half a hundredth is 1¼ answers either way.
+    def shifted(table: pd.DataFrame, by: int) -> pd.DataFrame:
+        table[["hits", "false_alarms"]] += by
+        table[["misses", "correct_rejections"]] -= by
+        return table
+
+    return shifted(counts("up"), -1), shifted(counts("down"), 1)
+
+
 def scores(rounding: str = "even") -> pd.DataFrame:
     """Uncorrected `measures`, with a row per listener and columns by measure, then condition.
 

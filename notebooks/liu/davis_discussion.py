@@ -217,6 +217,7 @@ accurate.
 # doubt hangs over the headline result. Some of the fall in bias between them may be the work of
 # thousands of trials of experience, whatever the feedback. Only comparisons among the eight
 # shuffled conditions are protected from that, and she recommends shuffling all ten next time.
+# {ref}`joint_model` tests those comparisons, and {ref}`cost_of_bias` prices each bias.
 #
 # ## Could the bias be trained away?
 #
@@ -237,6 +238,9 @@ nurse, will never be told all of their results.
 """)
 
 # %% [markdown]
+# {ref}`training_experiment` works out how many listeners the experiment would need, and
+# {ref}`robustness` asks how firm the estimates behind it are.
+#
 # ## Summary
 #
 # - A criterion reveals the product of believed odds and felt stakes, and neither alone.
