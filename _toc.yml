@@ -38,6 +38,12 @@ parts:
       - file: notebooks/study/analyze_data
       - file: notebooks/study/plan_study
       - file: notebooks/study/power_study
+  - caption: Teaching
+    chapters:
+      - file: book/teaching/guide
+      - file: book/teaching/glossary
+      - file: book/teaching/cheat_sheet
+      - file: book/teaching/translation
   - caption: Manual
     chapters:
       - file: book/manual/build

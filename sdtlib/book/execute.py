@@ -139,7 +139,9 @@ def execute_once(
 
 def surroundings() -> str:
     """A digest of what any chapter may depend on: the library, ``data/`` and every package."""
-    packages = sorted({f"{one.name} {one.version}" for one in distributions()})
+    # Importing setuptools puts its private packages on the path, which changes no result.
+    installed = (one for one in distributions() if Path(str(one.locate_file(""))).name != "_vendor")
+    packages = sorted({f"{one.name} {one.version}" for one in installed})
     return cache.key(contents(book_root() / "data"), packages, sys.version)
 
 

@@ -4,7 +4,8 @@ The terms are those of the book's ``{glossary}`` directives. A report has none, 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 from docutils import nodes
@@ -19,12 +20,19 @@ PROSE = (
 )  # fmt: skip
 
 
-def _prose(parent: nodes.Element) -> Iterator[nodes.Text]:
-    for child in parent.children:
-        if isinstance(child, nodes.Text):
-            yield child
-        elif isinstance(child, nodes.Element) and isinstance(child, PROSE):
-            yield from _prose(child)
+def _rewrite(parent: nodes.Element, change: Callable[[str], Iterable[nodes.Node]]) -> None:
+    """Change each stretch of running text, in reading order."""
+    children: list[nodes.Node] = []
+    # MyST makes a node of each line, and a term may span two.
+    for is_text, group in groupby(parent.children, lambda child: isinstance(child, nodes.Text)):
+        if is_text:
+            children += change("".join(map(str, group)))
+            continue
+        for child in group:
+            if isinstance(child, nodes.Element) and isinstance(child, PROSE):
+                _rewrite(child, change)
+            children.append(child)
+    parent[:] = children
 
 
 def _spelling(term: str) -> str:
@@ -42,9 +50,9 @@ def _link(app: Sphinx, tree: nodes.document, page: str) -> None:
     terms = sorted(entries, key=lambda term: (-len(term), term))
     spellings = "|".join(f"({_spelling(term)})" for term in terms)
     pattern, linked = re.compile(rf"(?<![\w-])(?:{spellings})(?![\w-])"), set()
-    for node in list(_prose(tree)):
-        text, done = str(node), 0
-        pieces: list[nodes.Node] = []
+
+    def with_links(text: str) -> Iterator[nodes.Node]:
+        done = 0
         for found in pattern.finditer(text):
             term = terms[(found.lastindex or 0) - 1]
             if term not in linked:
@@ -52,12 +60,11 @@ def _link(app: Sphinx, tree: nodes.document, page: str) -> None:
                 link = make_refnode(app.builder, page, *entries[term], nodes.Text(found[0]))
                 link["classes"].append("sdt-term")
                 link["reftitle"] = f"Glossary: {term}"
-                pieces += [nodes.Text(text[done : found.start()]), link]
+                yield from (nodes.Text(text[done : found.start()]), link)
                 done = found.end()
-        if pieces:
-            # By identity: text nodes compare as strings, so `replace` could hit an equal sibling.
-            at = next(i for i, child in enumerate(node.parent.children) if child is node)
-            node.parent[at : at + 1] = [*pieces, nodes.Text(text[done:])]
+        yield nodes.Text(text[done:])
+
+    _rewrite(tree, with_links)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
