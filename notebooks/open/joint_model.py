@@ -143,7 +143,7 @@ We take ±{rope:g}. A criterion at its edge costs a listener with d′ = 1 about
 the bias is substantial for {earned(bias, "substantial")}, and not zero for
 {earned(bias, "not zero")}. **{negligible}** Full feedback gives {quoted(c["all"])}: to call
 that unbiased, you must be willing to overlook a c of {number(reach["all"])}.
-{{numref}}`tab-joint-rope` shows how much the choice of region matters.
+{{numref}}`tab-joint-rope` shows how much the choice of region matters, and marks the close calls.
 """)
 
 # %%
@@ -205,9 +205,12 @@ def same(found):
 symmetry, organisation, implicitness, amount = answers.values()
 survivors = listing(jointly_nonzero(questions["Symmetry"]), "no pair")
 slope, given_hits = questions["Amount"].values()
+first_three = pd.concat([symmetry, organisation, implicitness])["verdict"]
+undecided = f"{(first_three == 'undecided').sum()} of the {len(first_three)} contrasts"
 falls = "Bias falls" if amount["high"].iloc[0] < 0 else "Bias does not clearly fall"
 say(f"""
-{{numref}}`fig-joint-questions` holds the answers.
+{{numref}}`fig-joint-questions` holds the answers. For the first three questions,
+{undecided} are undecided: ten listeners show neither a difference nor its absence.
 
 **Symmetry: are the four single outcomes alike?** Of the six differences, the interval excludes zero
 for {detected(symmetry)}. CR exceeds H by {quoted(c["CR"] - c["H"])}. But six tries are six chances.
@@ -297,8 +300,8 @@ as_good = "is shown" if match["verdict"] == "negligible" else "is not establishe
 say(f"""
 In {{numref}}`tab-joint-claims`, {(everything["mean"] > 0).sum()} of the {len(everything)} estimates
 point her way, as they should, since her claims describe these same data. The test is the interval,
-and {sum(held)} lie above zero. Her headline, the drop from no feedback to
-full feedback, is {quoted(c["none"] - c["all"])}. Incomplete feedback clearly beats none in
+and {sum(held)} lie above zero. Her headline, the drop from no feedback to full feedback, is
+{quoted(c["none"] - c["all"])}. Incomplete feedback clearly beats no feedback in
 {held[1]} of 8 conditions.
 
 The finer rankings ask more of ten listeners. H clearly beats {held[2]} of its 3 rivals, and the
@@ -312,7 +315,7 @@ to fall short of full feedback. She also finds H+M as good as full feedback. Tha
 # %% [markdown]
 # ## What no model can untangle
 #
-# No feedback always came first and full feedback always came last. Every contrast that involves
+# The no-feedback condition always came first, and full feedback last. Every contrast that involves
 # either one therefore adds the effect of feedback to the effects of practice, fatigue, and whatever
 # listeners carried over from earlier conditions. That includes the headline, the claim that any
 # feedback helps, and every comparison with "all". Symmetry, organisation and our slope for amount
@@ -361,6 +364,7 @@ say(f"""
 - From no feedback to full feedback the criterion falls by {quoted(c["none"] - c["all"])}. The
   design cannot say how much of that is due to feedback and how much to time.
 - We took "unbiased" to mean within ±{rope:g}. {negligible}
+- On symmetry, organisation and implicitness, {undecided} are undecided.
 - Among the shuffled conditions, c changes by {quoted(slope)} per outcome fed back. {reading}
 - **In your own study,** fit one model with terms for people and for people in conditions. Name
   your contrasts and your region of equivalence beforehand, shuffle every condition, and publish the
