@@ -29,6 +29,8 @@ sphinx:
     html_secnumber_suffix: ". "
     myst_heading_anchors: 3
     html_theme_options:
+      # The theme has no use for the address, and would refuse a host that it does not know.
+      repository_url: ""
       use_download_button: false
       use_fullscreen_button: false
       footer_content_items: [copyright.html]

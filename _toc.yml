@@ -1,11 +1,12 @@
 format: jb-book
-root: book/index
+root: notebooks/start/introduction
 parts:
   - caption: Start
     numbered: 1
     chapters:
       - file: notebooks/start/what_reproduced
       - file: notebooks/start/sdt_primer
+      - file: notebooks/start/explorers
   - caption: Mech (2022)
     numbered: 1
     chapters:
