@@ -10,10 +10,12 @@ READY := .venv/.ready
 book: $(READY)
 	$(BIN)/sdt build $(ARGS)
 
+# Some tests read the built site, so the book is built before them.
 test: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/sdt build
 	$(BIN)/pytest $(ARGS)
 
 setup: $(READY)

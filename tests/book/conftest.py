@@ -1,10 +1,4 @@
-import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
-from playwright.sync_api import sync_playwright
 from tiny_book import tiny_book
 
 
@@ -12,40 +6,3 @@ from tiny_book import tiny_book
 def book(tmp_path):
     with tiny_book(tmp_path) as root:
         yield root
-
-
-@pytest.fixture
-def phone():
-    """Open a file, served on loopback, at phone width; fail on any error or outside request."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not on PATH")
-    servers, faults = [], []
-
-    def visit(folder, name):
-        handler = partial(SimpleHTTPRequestHandler, directory=folder)
-        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), handler))
-        threading.Thread(target=servers[-1].serve_forever, args=[0.01], daemon=True).start()
-        home = f"http://127.0.0.1:{servers[-1].server_port}/"
-
-        def refuse(route):
-            faults.append(route.request.url)
-            route.abort()
-
-        page = browser.new_page(viewport={"width": 375, "height": 700})
-        page.set_default_timeout(15_000)
-        page.route(lambda url: not url.startswith(home), refuse)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.goto(home + name)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        return page
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield visit
-        browser.close()
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-    assert not faults

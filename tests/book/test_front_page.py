@@ -1,0 +1,57 @@
+"""A chapter as the site's first page, with the manual's own example of an explorer on it."""
+
+import re
+
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+from tiny_book import edit
+
+import sdtlib
+from sdtlib.cli import main
+from sdtlib.paths import installed_book
+
+
+@pytest.fixture
+def front(book):
+    manual = (installed_book() / "book/manual/build.md").read_text("utf-8")
+    example = re.search(r"### Adding an explorer.*?```python\n(.*?)```", manual, re.S)[1]
+    cells = '# %% [markdown]\n# # Front\n\n# %% tags=["parameters"]\nseed = 1\n\n# %%\n'
+    (book / "notebooks/start/front.py").write_text(cells + example, "utf-8")
+    toc = "format: jb-book\nroot: notebooks/start/front\nchapters:\n  - file: book/record\n"
+    (book / "_toc.yml").write_text(toc, "utf-8")
+    (book / "book/index.md").unlink()
+    (book / "book/references.md").unlink()
+    return book
+
+
+def works(page):
+    page.locator("sdt-explorer[ready]").wait_for()
+    page.get_by_role("slider").fill("1.2")
+    expect(page.locator(".sdt-readouts output")).to_have_text(f"{sdtlib.rates(1, 1.2)[0]:.2f}")
+
+
+def test_site_opens_on_it_and_links_to_binder_once_configured(front, phone):
+    site = front / "_build/html"
+    config = (front / "_config.yml").read_text("utf-8")
+    (front / "_config.yml").write_text(re.sub(r"(?m)^  url: .*", '  url: ""', config), "utf-8")
+    assert main(["build"]) == 0
+    works(phone(site, "index.html"))
+    index, record = ((site / f"{name}.html").read_text("utf-8") for name in ("index", "record"))
+    assert "explorers.js" in index and "vegaEmbed" not in index and "explorers.js" not in record
+    assert "mybinder" not in index
+
+    edit(front / "_config.yml", ' url: ""', " url: https://example.org/lab/book")
+    assert main(["build"]) == 0
+    link = BeautifulSoup((site / "index.html").read_bytes(), "html.parser").select_one(
+        ".sdt-binder"
+    )
+    assert link["href"] == (
+        "https://mybinder.org/v2/git/https%3A%2F%2Fexample.org%2Flab%2Fbook/main"
+        "?urlpath=lab/tree/notebooks/start/front.ipynb"
+    )
+
+
+def test_report_carries_the_script(front, phone):
+    assert main(["run", "front", "--out", "out"]) == 0
+    works(phone(front / "out", "report.html"))
