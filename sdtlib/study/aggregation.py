@@ -79,8 +79,9 @@ def glm_errors(design: Design) -> pd.DataFrame:
 
     Examples
     --------
-    >>> round(float(glm_errors(Design()).loc["dprime", "inflation"]), 1)
-    2.9
+    >>> design = Design.mech(link="probit")  # 1 + (200 + 80 − 4v) / 2π(1 + v), with v = 2.8125
+    >>> round(float(glm_errors(design).loc["dprime", "inflation"]), 1)
+    12.2
     """
     v, coding = added_variance(design, *FACTORS), code(lay_out(design))
     size, weights = np.bincount(coding.cell), coding.cell_weights(coding.effects)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from sdtlib.design import PARAMETERS, Design
 from sdtlib.errors import InputError, unknown
+from sdtlib.markup import interval
 from sdtlib.parameters import METHODS, check
 from sdtlib.study.simulation_study import power
 from sdtlib.study.summary import wilson
@@ -71,7 +72,8 @@ def size_map(
     ``variability`` multiplies every default SD of `sdtlib.Design`.
     """
     tables = []
-    for scale, people, things in product(*map(_distinct, (variability, participants, items))):
+    cells = product(_distinct(variability), _distinct(participants), _distinct(items))
+    for scale, people, things in cells:
         design = size_design(people, things, scale, difference)
         rates = error_rates(design, "dprime_diff", replications, quick_replications, seed)
         cell = {"participants": people, "items": things, "variability": scale}
@@ -137,16 +139,25 @@ def check_shortcut(design: Design, effect: str, replications: int, seed: int) ->
 
 
 def pool(cells: pd.DataFrame, rate: str = "false_positives") -> pd.DataFrame:
-    """Each method's ``rate`` over some cells of a map, with ``low``, ``high`` and ``fits``.
+    """Each method's ``rate`` over some cells of a map, with ``low`` and ``high``.
 
     The interval treats the cells' rates as one, and is a little wide where they differ.
     """
     counts = cells.assign(fits=cells[f"{rate}_fits"], yes=cells[rate] * cells[f"{rate}_fits"])
     totals = counts.groupby("method", sort=False)[["yes", "fits"]].sum()
-    low, high = wilson(totals["yes"].round(), totals["fits"])
-    return totals.assign(rate=totals["yes"] / totals["fits"], low=low, high=high).drop(
-        columns="yes"
-    )
+    low, high = wilson(totals["yes"], totals["fits"])
+    return pd.DataFrame({"rate": totals["yes"] / totals["fits"], "low": low, "high": high})
+
+
+def percent(rate: float, low: float, high: float, digits: int = 0) -> str:
+    """A rate with its Monte Carlo interval, for print.
+
+    Examples
+    --------
+    >>> percent(0.06, 0.028, 0.125, digits=1)
+    '6.0% [2.8, 12.5]'
+    """
+    return f"{rate:.{digits}%} {interval(100 * low, 100 * high, digits)}"
 
 
 def _fits(

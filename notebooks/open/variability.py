@@ -1,0 +1,316 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (variability)=
+# # When are random intercepts enough?
+#
+# Many papers fit `(1|participant) + (1|item)` and consider the matter of variability closed. Is it?
+# {cite:t}`mech2022` held all her SDs at one value, and suggested that the methods might rank
+# differently at others. Here we turn up one source of variability at a time and see which analysis
+# breaks. The results are this book's work, not hers.
+#
+# :::{admonition} In this chapter
+# :class: objectives
+# You will learn to:
+# - tell variability that cancels from variability that imitates an effect;
+# - decide from trial counts whether a model needs slopes;
+# - weigh what unnecessary slopes cost.
+#
+# **Before you start:** {ref}`bayesian_glmm` and {ref}`glm_failure`. **Time:** about 30 minutes.
+# :::
+
+# %% tags=["parameters"]
+seed = 1
+replications = 120
+# Simulated experiments per design for point estimates and the GLM. [20, 100000]
+quick_replications = 500
+# SDs given to each source of variability in turn. [0.05, 1.5]
+source_sds = [0.25, 0.5, 1.0]
+# The weak d′ that the experiment is trying to detect. [0.05, 1]
+weak_dprime = 0.25
+
+# %%
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+import sdtlib
+from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
+from sdtlib.figures import open_mech as draw
+from sdtlib.figures.style import METHOD_LABELS
+from sdtlib.page import begin, figure, listing, number, say, table
+from sdtlib.study.aggregation import false_positive_rate, glm_errors
+from sdtlib.study.maps import SOURCES, check_shortcut, percent, pool, source_design, source_map
+
+begin()
+
+# %% [markdown]
+# ## Five kinds of variability
+#
+# Our experiment asks the simplest question: is d′ above chance? It has 24 participants, 48 items
+# and one condition. In the model, a criterion is an **intercept** and d′ is the **slope** of
+# signal, and either can vary.
+#
+# | What varies | In the model | For example |
+# |:--|:--|:--|
+# | Participants' c | intercept | Some people say "yes" to everything. |
+# | Items' c | intercept | Some words feel familiar, studied or not. |
+# | Items' c, roles fixed | intercept | The same, but targets and lures are different words. |
+# | Participants' d′ | slope | Some people remember better. |
+# | Items' d′ | slope | Some words gain more from study. |
+#
+# Except in the third case, items are counterbalanced: each is a target for half the participants
+# and a lure for the rest. Before reading on, guess which of the five will fool a t-test on point
+# estimates.
+
+# %%
+settings = {"replications": replications, "quick_replications": quick_replications, "seed": seed}
+cells = source_map(source_sds, weak_dprime, **settings)
+
+
+def predict(source, sd):
+    """The GLM's false positives, from the formula for its inflation."""
+    inflation = glm_errors(source_design(source, sd, dprime=0)).loc["dprime", "inflation"]
+    return float(false_positive_rate(inflation))
+
+
+# %% [markdown]
+# ## Which analysis breaks?
+
+# %%
+grid = np.geomspace(0.9 * min(source_sds), 1.1 * max(source_sds), 15)
+theory = pd.DataFrame({name: [predict(name, sd) for sd in grid] for name in SOURCES}, grid)
+figure(
+    draw.by_source(cells, "false_positives", theory),
+    "open-sources-false",
+    f"""False positives as intercepts (above) or slopes (below) vary, with 95% Monte Carlo
+    intervals. A point rests on {quick_replications:,} experiments for point estimates and the GLM,
+    and {replications:,} for the mixed models. The dashed line is 5%.""",
+    """Five panels, one for each source of variability, plotting four methods' false positives
+    against its SD. The theory curve for the GLM stays at or below 5% in the first two panels, and
+    rises in the other three.""",
+)
+
+# %%
+by_source = pd.concat({name: pool(rows) for name, rows in cells.groupby("source", sort=False)})
+by_source["status"] = list(map(alpha_status, by_source["low"], by_source["high"]))
+marks = by_source["status"].map({INFLATED: " ▲", HELD: "", UNDECIDED: " ?"})
+shown = by_source.apply(lambda row: percent(*row.iloc[:3]), axis=1) + marks
+table(
+    shown.unstack()
+    .loc[list(SOURCES), list(METHOD_LABELS)]
+    .rename(columns=METHOD_LABELS)
+    .rename_axis("What varies"),
+    "open-sources",
+    f"""False positives averaged over the SDs, with 95% Monte Carlo intervals. ▲ marks an interval
+    above 5%, and ? one that includes both 5% and {TOLERABLE:.1%} and so decides nothing. Failed
+    fits: {cells["failed"].sum()}.""",
+    data=cells,
+)
+
+
+# %%
+def broken_by(method):
+    own = by_source["status"].xs(method, level=1)
+    return "; ".join(own.index[own == INFLATED]) or "none of the five"
+
+
+sloped = cells["source"].str.endswith("d′")
+with_slopes, without = pool(cells[sloped]), pool(cells[~sloped])
+answer = {
+    HELD: "so they are enough there",
+    INFLATED: "which is too many even there",
+    UNDECIDED: "which these replications cannot tell from 5%",
+}[alpha_status(*without.loc["glmm_intercepts", ["low", "high"]])]
+say(f"""
+{{numref}}`fig-open-sources-false` shows each rate and {{numref}}`tab-open-sources` their averages.
+These are the sources that clearly inflate each method.
+
+- **Point estimates:** {broken_by("point")}.
+- **GLM:** {broken_by("glm")}.
+- **GLMM with intercepts only:** {broken_by("glmm_intercepts")}.
+- **GLMM with slopes:** {broken_by("glmm")}.
+
+When only intercepts vary, random intercepts give {percent(*without.loc["glmm_intercepts"], 1)}
+false positives, {answer}. When slopes vary they give
+{percent(*with_slopes.loc["glmm_intercepts"])}, beside {percent(*with_slopes.loc["glm"])} for the
+GLM, which has no random effects at all.
+""")
+
+# %% [markdown]
+# One principle covers every panel: **variability does harm when it can imitate the effect, and the
+# analysis does not measure it.** A participant who likes to say "yes" raises hits and false alarms
+# together, which cannot imitate d′. Nor can a familiar word that serves as both target and lure.
+# But if the targets are one set of words and the lures another, a chance difference in familiarity
+# looks just like memory. And variation in d′ imitates d′ by definition. The t-test measures it
+# across participants, and cannot see it across items.
+
+# %%
+hardest = source_design("Participants' d′", max(source_sds), weak_dprime)
+shortcut = check_shortcut(hardest, "dprime", replications, seed)
+
+# %%
+apart = (shortcut["missed"] - shortcut["null"]).abs() > 1.96 * shortcut["error"]
+compared = listing(
+    f"{row['missed']:.0%} against {row['null']:.0%} for the *{METHOD_LABELS[name]}* "
+    f"({'beyond' if apart[name] else 'within'} Monte Carlo error)"
+    for name, row in shortcut.iterrows()
+)
+say(f"""
+:::{{note}}
+As in {{ref}}`participants_or_items`, the mixed models' false positives are the intervals that miss
+the true value. We checked that against a true null, with participants' d′ at its most variable:
+{compared}.
+:::
+""")
+
+# %% [markdown]
+# ## How small is small enough?
+#
+# An intercepts-only model ignores slopes just as the GLM does, so we can borrow the inflation from
+# {ref}`glm_failure`. With $n$ trials per participant, $m$ per item, and small SDs of d′, it is
+# about
+#
+# $$F = 1 + \frac{n\,\sigma_P^2 + m\,\sigma_I^2}{2\pi}.$$
+#
+# Suppose that we will tolerate 7.5% false positives {cite:p}`bradley1978`. That sets a budget for
+# $n\,\sigma_P^2 + m\,\sigma_I^2$.
+
+# %%
+tolerable_inflation = (norm.ppf(0.025) / norm.ppf(TOLERABLE / 2)) ** 2
+budget = 2 * np.pi * (tolerable_inflation - 1)
+
+real = sdtlib.Design()
+spent = 48 * real.participant_sd_dprime**2 + 24 * real.item_sd_dprime**2
+
+# %%
+say(f"""
+The budget is {number(budget, 1)}. In a large study of recognition memory {{cite:p}}`pratte2010`, d′
+has an SD of about {real.participant_sd_dprime:g} across people and {real.item_sd_dprime:g} across
+words. With those SDs our modest experiment spends {number(spent, 0)}, which predicts
+{false_positive_rate(1 + spent / (2 * np.pi)):.0%} false positives. The participants alone would
+exhaust the budget in {np.ceil(budget / real.participant_sd_dprime**2):.0f} trials each. For a real
+experiment, "small enough" is very small indeed.
+""")
+
+# %% [markdown]
+# ## What do slopes cost?
+#
+# Always fitting slopes {cite:p}`barr2013` has a price: a model that allows for variation that is
+# not there loses power {cite:p}`matuschek2017`. The first two panels of
+# {numref}`fig-open-sources-power` measure it, because no slope varies there.
+
+# %%
+figure(
+    draw.by_source(cells, "power"),
+    "open-sources-power",
+    f"""Power to detect a d′ of {weak_dprime:g}, with 95% Monte Carlo intervals from
+    {replications:,} experiments a point. A method's power counts only in panels where its false
+    positives are under control.""",
+    """The same five panels, now plotting the four methods' power against the SD of each source of
+    variability.""",
+)
+
+# %%
+harmless = cells[cells["source"].isin(["Participants' c", "Items' c"])]
+power, false = pool(harmless, "power"), pool(harmless)
+lean, full = power.loc["glmm_intercepts"], power.loc["glmm"]
+cost = (
+    f"The needless slopes cost about {100 * (lean['rate'] - full['rate']):.0f} points of power."
+    if lean["low"] > full["high"]
+    else "The intervals overlap, so this run does not establish a cost."
+)
+timid = (
+    " That is below the nominal 5%. An SD's posterior cannot go below 0, so when the truth is "
+    "exactly 0 the model always allows for more variation than there is."
+    if false.loc["glmm", "high"] < 0.05
+    else ""
+)
+say(f"""
+In the first two panels the intercepts-only model has a power of {percent(*lean)}, and the model
+with slopes {percent(*full)}. {cost} The larger model's false positives there are
+{percent(*false.loc["glmm"], 1)}.{timid}
+
+That is the premium on the insurance, in a world where everybody has exactly the same d′. In the
+bottom row, lower power is no fault of the model. When people or items differ in d′, a sample of
+them really does say less about the population.
+""")
+
+# %% [markdown]
+# ## What to do
+#
+# - Give the effect that you test a slope by every factor within which it varies. For d′ that means
+#   `(signal | participant)`, and `(signal | item)` if items serve in both roles. For a difference
+#   in d′ it means the slope of the interaction, or of signal for people or items that meet only one
+#   condition. `sdt analyze` finds these from your design.
+# - Intercepts are enough for a factor when the predictor never changes *within* its levels. If each
+#   item is always a target or always a lure, `(1 | item)` is all that you can fit, and you do need
+#   it.
+# - Otherwise drop a slope only if earlier data show that $n\,\sigma_P^2 + m\,\sigma_I^2$ is around
+#   1 or less. For a difference in d′ within both factors, use the SDs of the difference; it is four
+#   times as noisy, so the budget is four times as large.
+#
+# ## Summary
+#
+# - Variation in criteria cancels from d′ when every person and item meets both signal and noise.
+# - Variation in d′ never cancels, and random intercepts do nothing about it.
+# - The harm grows with the number of trials, so well-run studies need slopes most.
+#
+# ## Exercises
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 1: a long session
+#
+# In a psychophysics study each observer does 600 trials, and there are no items. What is the
+# largest SD of d′ across observers that stays within `budget`? Store it in `largest_sd`.
+
+# %% tags=["solution"]
+# Hint: solve 600 σ² = budget.
+largest_sd = (budget / 600) ** 0.5
+
+# %% tags=["solution"]
+say(f"""Only {number(largest_sd, 3)}. The observers would have to be practically identical.""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 2: the value of counterbalancing
+#
+# Use `predict` to find the GLM's false-positive rate when the items' criteria have an SD of 0.3,
+# first with roles counterbalanced and then with roles fixed. Store the two rates in `two_rates`.
+
+# %% tags=["solution"]
+# Hint: the sources are named "Items' c" and "Items' c, roles fixed".
+two_rates = [predict("Items' c", 0.3), predict("Items' c, roles fixed", 0.3)]
+
+# %% tags=["solution"]
+say(f"""
+The same words give {two_rates[0]:.1%} or {two_rates[1]:.1%}, depending only on how they are dealt
+out.
+""")
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 3: one data set, two models
+#
+# Simulate `source_design("Participants' d′", 0.5, dprime=0)` with `seed`, and fit
+# `"glmm_intercepts"` and `"glmm"` with `sdtlib.fit`, using the same seed. How many times larger is
+# the standard error of d′ with slopes? Compare that with $\sqrt F$. Store it in `wider`.
+
+# %% tags=["solution"]
+# Hint: the standard error is the "se" in the first row of fit.estimates().
+trials = sdtlib.simulate(source_design("Participants' d′", 0.5, dprime=0), seed)
+errors = [
+    sdtlib.fit(trials, m, seed=seed).estimates()["se"][0] for m in ("glmm_intercepts", "glmm")
+]
+wider = errors[1] / errors[0]
+
+# %% tags=["solution"]
+say(f"""
+It is {number(wider, 1)} times as large, and the formula expects about
+{number((1 + 48 * 0.5**2 / (2 * np.pi)) ** 0.5, 1)}. The narrower interval looks more impressive,
+and it is the wrong one.
+""")
