@@ -27,6 +27,10 @@ parts:
   - caption: Open questions
     numbered: 1
     chapters:
+      - file: notebooks/open/glm_failure
+      - file: notebooks/open/participants_or_items
+      - file: notebooks/open/variability
+      - file: notebooks/open/aggregation_bias
       - file: notebooks/open/unequal_variance
       - file: notebooks/open/rating_roc
       - file: notebooks/open/joint_model
