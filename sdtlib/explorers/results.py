@@ -130,7 +130,7 @@ def _people(counts: pd.DataFrame, fit: xr.DataTree) -> alt.LayerChart:
 def _population(fit: xr.DataTree) -> alt.LayerChart:
     draws, curves = population_draws(fit, "mu_c"), []
     for name, column in draws.items():
-        grid = np.linspace(*column.quantile([0.0005, 0.9995]), 50)
+        grid = np.linspace(column.quantile(0.0005), column.quantile(0.9995), 50)
         curves.append(pd.DataFrame({"condition": name, "c": grid, "p": gaussian_kde(column)(grid)}))
     rows = pd.concat(curves)
     span = alt.Scale(domain=[rows["c"].min(), rows["c"].max()], nice=False)

@@ -25,4 +25,5 @@ def script() -> str:
 def _vega() -> str:
     import vl_convert  # Slow to load, and needed once.
 
-    return vl_convert.javascript_bundle()
+    # Its type stub lacks the default that its documentation gives.
+    return vl_convert.javascript_bundle()  # type: ignore[call-arg]
