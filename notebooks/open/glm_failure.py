@@ -11,8 +11,8 @@
 # # Why did the GLM fail?
 #
 # A test that promises 5% false positives delivered nearer 50%. {cite:t}`mech2022` named three
-# suspects: the variance behind the test, the default priors, and too few iterations. She had no
-# time to question them. It matters which is guilty, because two of the three could be put right
+# suspects: the variance behind the test, the default priors, and too few iterations. She left
+# the questioning for later. It matters which is guilty, because two of the three could be put right
 # with a line of code. The simulations and the derivation here are this book's work, not hers.
 #
 # :::{admonition} In this chapter

@@ -224,7 +224,11 @@ figure(
 # %%
 lead = contrast(more_items - more_people, "glmm", "power")
 winner = (
-    "**Items win**" if lead[1] > 0 else "**Participants win**" if lead[2] < 0 else "Neither wins"
+    "**Items win**"
+    if lead[1] > 0
+    else "**Participants win**"
+    if lead[2] < 0
+    else "Neither clearly wins"
 )
 fewest, (level, surface) = min(item_counts), next(iter(surfaces.items()))
 ceiling = [float(surface.power(np.inf, fewest, errors)) for errors in (0, -1.96, 1.96)]

@@ -260,7 +260,7 @@ them really does say less about the population.
 #
 # - Variation in criteria cancels from d′ when every person and item meets both signal and noise.
 # - Variation in d′ never cancels, and random intercepts do nothing about it.
-# - The harm grows with the number of trials, so well-run studies need slopes most.
+# - The harm grows with the number of trials, so large studies need slopes most.
 #
 # ## Exercises
 
