@@ -60,6 +60,11 @@ def fence(info: str, text: str) -> str:
     return f"{bar}{info}\n{text}\n{bar}"
 
 
+def is_prose(cell: NotebookNode) -> bool:
+    """Whether a cell's code is there only to say something, so that readers need not see it."""
+    return "show-input" not in cell.metadata.tags and any(map(_only_says, statements([cell])[-1:]))
+
+
 def _cell(cell: NotebookNode, folder: Path, setup: str | None) -> Iterator[str]:
     tags = cell.metadata.tags
     if "parameters" in tags:
@@ -67,15 +72,15 @@ def _cell(cell: NotebookNode, folder: Path, setup: str | None) -> Iterator[str]:
     elif cell.cell_type == "markdown":
         yield cell.source
     elif cell.cell_type == "code" and "injected-parameters" not in tags:
-        code, body = fence("python", cell.source), statements([cell])
+        code = fence("python", cell.source)
         kinds = {_mark(output).get("kind") for output in cell.outputs}
         if "show-input" in tags:
             yield code
         elif kinds & {"figure", "table"} or "hide-input" in tags:
             yield code if "solution" in tags else fold("Code", [code], "code")
-        elif any(_calls(statement, "begin") for statement in body):
+        elif any(_calls(statement, "begin") for statement in statements([cell])):
             yield fold("Set-up", [code], "code")
-        elif cell.source and not (body and _only_says(body[-1])):
+        elif cell.source and not is_prose(cell):
             yield code
         for output in cell.outputs:
             yield _output(output, folder)

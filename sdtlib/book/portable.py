@@ -10,6 +10,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from sdtlib.book.execute import Run
 from sdtlib.book.extension import References
+from sdtlib.book.myst import is_prose
 from sdtlib.book.plain import Plain
 from sdtlib.markup import escape
 from sdtlib.paths import book_root
@@ -59,6 +60,8 @@ def portable(
         if cell.cell_type == "markdown":
             cell.source = plain.text(cell.source)
         elif cell.cell_type == "code":
+            if is_prose(cell):
+                cell.metadata["jupyter"] = {"source_hidden": True}
             # Outputs that are dropped are converted too, for the works that they cite.
             for output in cell.outputs:
                 plain.output(output)

@@ -14,7 +14,8 @@ from sdtlib.errors import InputError
 ADVICE = (
     "Run the cells in order as you read, with Shift+Enter. In each exercise, replace the `...` "
     "with your own code, then run the check below it. The checks expect the parameters as they "
-    "stand, so put back any that you change."
+    "stand, so put back any that you change. Running a cell twice can draw new random data: if a "
+    "check rejects an answer that you trust, choose *Restart Kernel and Run All Cells*."
 )
 
 

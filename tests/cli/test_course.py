@@ -103,6 +103,8 @@ def test_students_get_no_answers_and_no_myst(course):
     assert notebook.cells[0].source == (
         "# A lesson\n\nAfter “Plain chapter”, see Table 2 (Ames, 2001)."
     )
+    said = next(cell for cell in notebook.cells if "say(" in cell.source)
+    assert said.metadata.jupyter.source_hidden
     assert "pip install" in notebook.cells[1].source
     assert re.search("References.*Ames.*Bell", notebook.cells[-1].source, re.S)
 
