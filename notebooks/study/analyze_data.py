@@ -154,13 +154,12 @@ ratings = analysis.ratings
 SYMBOLS = {"d_a": "dₐ", "sigma": "σ", "dprime": "d′", "a_z": "Area, Az", "criterion": "c"}
 if ratings:
     simulated = ratings.replicated(seed)
-    say("""
-    ```{rubric} What the ratings add
-    ```
+    say(f"""
+    **What the ratings add.** {" ".join(map(escape, data.coding[1:]))}
 
-    The estimates above split the ratings into yes and no, and assume equal variances. The whole
-    scale traces the ROC ({numref}`fig-analysis_zroc`), whose slope on z-scores is 1 if the
-    variances are equal. {ref}`rating_roc` explains the measures.
+    The estimates above use only yes and no, and assume equal variances. The whole scale traces the
+    ROC ({{numref}}`fig-analysis_zroc`), whose slope on z-scores is 1 if the variances are equal.
+    The measures are explained in {{ref}}`rating_roc`.
     """)
     figure(
         roc.of_conditions(ratings.data.pooled, simulated),

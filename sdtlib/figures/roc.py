@@ -36,7 +36,8 @@ def curve(ax: Axes, dprime: float, sigma: float, z: bool = False, **style: objec
 def points(ax: Axes, counts: np.ndarray, z: bool = False, **style: object) -> None:
     """The ROC points of signal and noise counts. A rate of 0 or 1 has no place on a zROC."""
     rates = roc_points(counts)[::-1]
-    ax.plot(*(ndtri(rates) if z else rates), "o", markersize=5, zorder=3).pop().set(**style)
+    (dots,) = ax.plot(*(ndtri(rates) if z else rates), "o", markersize=5, zorder=3, clip_on=z)
+    dots.set(**style)
 
 
 def panels() -> np.ndarray:
