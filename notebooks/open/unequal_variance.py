@@ -221,7 +221,7 @@ figure(
     "leak-by-size",
     f"""False positives of the t-test on d′ when the criterion shifts by {shifts[1]:g}, with 95%
     Monte Carlo intervals. The solid line is the formula, with h and s from the equal-variance
-    studies.""",
+    studies. It can run high, since it ignores the correction that shrinks point estimates.""",
     """False-positive rate against the number of participants, for unequal and for equal variances,
     with a dotted line at 5%.""",
 )
