@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := .bootstrap/bin/uv
 READY := .venv/.ready
 
-.PHONY: book test setup notebooks lab lock clean
+.PHONY: book test benchmarks setup notebooks lab lock clean
 .DELETE_ON_ERROR:
 
 # Parameters go in ARGS, as in: make book ARGS="-p seed 2"
@@ -17,6 +17,9 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/sdt build
 	$(BIN)/pytest $(ARGS)
+
+benchmarks: $(READY)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 setup: $(READY)
 
@@ -34,7 +37,7 @@ clean:
 	rm -rf _build dist
 
 $(READY): pyproject.toml requirements.txt | $(UV) .venv/pyvenv.cfg
-	$(UV) pip install --quiet --python $(BIN)/python -r requirements.txt -e .
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.txt -e .
 	touch $@
 
 # pyenv supplies the version in .python-version inside this folder, but if it lacks that version it

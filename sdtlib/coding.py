@@ -156,7 +156,7 @@ def code(trials: pd.DataFrame) -> Coding:
     """The design of a trial table.
 
     ``item`` and ``condition`` are optional. Conditions are in the order of their categories, or
-    else of appearance; a ±0.5 code is taken as it stands. Noise trials that every condition
+    else of appearance; −0.5 and +0.5 are the ``first`` and ``second``. Noise trials that every condition
     shares have no condition.
 
     Examples
@@ -221,5 +221,5 @@ def _conditions(trials: pd.DataFrame) -> tuple[np.ndarray, tuple[str, ...]]:
     ordered = isinstance(column.dtype, pd.CategoricalDtype) or set(column.unique()) == {-0.5, 0.5}
     number, labels = pd.factorize(column, sort=ordered)
     if set(labels) == {-0.5, 0.5}:
-        return number, tuple(f"({label:+})" for label in labels)
+        return number, ("first", "second")
     return number, tuple(map(str, labels))

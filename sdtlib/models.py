@@ -38,7 +38,7 @@ def priors(name: str = "wide") -> dict[str, Any]:
     Flat()
     """
     wide = PARAMETERS["priors"].check("priors", name) == "wide"
-    sd = bmb.Prior("HalfStudentT", nu=3, sigma=1 if wide else 2.5)
+    sd = bmb.Prior("HalfStudentT", nu=3, sigma=0.5 if wide else 2.5)
     return {
         "Intercept": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
         "common": bmb.Prior("Normal", mu=0, sigma=5) if wide else bmb.Prior("Flat"),

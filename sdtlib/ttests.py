@@ -15,7 +15,7 @@ COLUMNS = ("estimate", "low", "high", "se", "df", "participants")
 def count_outcomes(trials: pd.DataFrame) -> pd.DataFrame:
     """Hits, misses, false alarms and correct rejections, by participant and condition.
 
-    Shared noise trials count in every condition that the participant has signal trials in.
+    Shared noise trials count in the first condition, and in each that has signal trials.
     """
     coding = code(trials)
     participant = coding.factors["participant"]

@@ -10,8 +10,10 @@ TRIALS = simulate(Design.mech(participants=6, items=8, missing=0.2), seed=1)
 FORMULA = "response ~ signal + condition + (signal + condition | participant) + (signal | item)"
 
 
-@pytest.mark.parametrize("lkj", [0, 1, 3])
-def test_every_parameter_is_calibrated(lkj):
+@pytest.mark.parametrize(("lkj", "leaps"), [(0, False), (1, False), (3, True)])
+def test_every_parameter_is_calibrated(lkj, leaps, monkeypatch):
+    if leaps:
+        monkeypatch.setattr("sdtlib.sampler.gibbs.PATIENCE", 0)
     ranks = calibrate(probit(FORMULA, TRIALS, priors=proper_priors()), 200, seed=1, lkj=lkj)
     assert ranks.shape[1] == 3 + 5 + 4 * (lkj > 0) + 3 * 6 + 2 * 8
     assert uniformity(ranks).min() > 0.01 / ranks.shape[1]

@@ -60,7 +60,12 @@ def test_a_groups_noise_trials_belong_to_its_condition():
 
 
 def test_a_half_code_keeps_its_sign_whatever_comes_first():
-    assert code(simulate(Design(), seed=1)[::-1]).conditions == ("(-0.5)", "(+0.5)")
+    trials = simulate(Design(), seed=1).sort_values("condition", ascending=False)
+    coding = code(trials)
+    assert coding.conditions == ("first", "second")
+    assert (
+        coding.table(trials["response"].to_numpy())["condition"] == trials["condition"].to_numpy()
+    ).all()
 
 
 def test_faulty_tables_are_refused_by_cause():

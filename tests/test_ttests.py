@@ -7,12 +7,7 @@ from sdtlib import Design, measures, participant_measures, point_estimates, simu
 
 def wide(trials, name):
     table = participant_measures(trials)
-    table = table.pivot(index="participant", columns="condition", values=name)
-    return (
-        table.sort_index(axis=1, key=lambda labels: labels.str.contains("+", regex=False))
-        .to_numpy()
-        .T
-    )
+    return table.pivot(index="participant", columns="condition", values=name).to_numpy().T
 
 
 def agrees(row, test):

@@ -69,7 +69,7 @@ def rate_panels(summary: pd.DataFrame, along: str | None = None) -> Any:
     return grid
 
 
-def _extent(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+def _extent(plan: Plan) -> tuple[np.ndarray, ...]:
     """Sizes to draw over: those on offer, widened if one is fixed."""
     return tuple(
         np.geomspace(max(min(sizes[0], sizes[-1] / 2), 4), max(sizes[-1], 1.5 * sizes[0], 8), 150)
@@ -82,8 +82,8 @@ def power_curves(plan: Plan, ax: Axes | None = None) -> Axes:
     ax, search = axes(ax, 3.9), plan.expected
     participants, points = _extent(plan)[0], search.points
     simulated = np.unique(points["items"])
-    shown = {*simulated[np.linspace(0, len(simulated) - 1, 4).astype(int)], search.design.items}
-    shown = sorted(shown | {plan.goal.sizes(search.design)[1][0]}, reverse=True)
+    some = {*simulated[np.linspace(0, len(simulated) - 1, 4).astype(int)], search.design.items}
+    shown = sorted(some | {plan.goal.sizes(search.design)[1][0]}, reverse=True)
     for items, colour in zip(
         shown, plt.get_cmap("viridis")(np.linspace(0, 0.85, len(shown))), strict=True
     ):

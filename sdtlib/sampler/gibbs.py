@@ -6,44 +6,20 @@ from typing import Any
 import numpy as np
 from numba.typed import List
 
-from sdtlib.sampler.algebra import dot, log_prior, set_scaled
+from sdtlib.sampler.algebra import dot, set_scaled
+from sdtlib.sampler.ceiling import leap, rescale
 from sdtlib.sampler.effects import update_effects
 from sdtlib.sampler.jit import entry, kernel
 from sdtlib.sampler.latent import draw_noise, fill_bits
 from sdtlib.sampler.layout import Factor, Layout
+from sdtlib.sampler.predictor import predict, slot_values
 from sdtlib.sampler.problem import Problem
 from sdtlib.sampler.spread import update_spread
 from sdtlib.sampler.state import Common, Varying, start_common, start_varying
 
-
-@kernel
-def _slot_values(factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray) -> None:
-    """x′β + z′u in each slot. An empty ``beta`` leaves the first part out."""
-    out[:] = 0.0
-    for a in range(beta.size):
-        for s in range(out.size):
-            out[s] += beta[a] * factor.x[a, s]
-    for j in range(len(state.effects)):
-        for s in range(out.size):
-            out[s] += factor.z[j, s] * state.effects[j, factor.level[s]]
-
-
-@kernel
-def _predict(
-    factor: Factor, state: Varying, beta: np.ndarray, first: bool, out: np.ndarray
-) -> None:
-    """Start the trials' linear predictor with the first factor and β, or add another factor."""
-    _slot_values(factor, state, beta if first else beta[:0], state.sums)
-    value, slot, start = state.value, factor.slot, 0
-    set_scaled(value, 1.0, state.sums)
-    if first:
-        for s in range(value.size):
-            run = out[start : start + int(factor.size[s])]
-            run[:] = value[s]
-            start += run.size
-    else:
-        for i in range(out.size):
-            out[i] += value[slot[i]]
+#: A chain that is still needed after this many sweeps mixes slowly, so each further sweep starts
+#: with leaps. They would only slow an ordinary fit.
+PATIENCE = 10_000
 
 
 @kernel
@@ -79,7 +55,7 @@ def _update_factor(
 ) -> None:
     """From the slots' summed noise to new parameters, leaving each slot's change in ``value``."""
     sums, before = state.sums, state.value
-    _slot_values(factor, state, common.beta, state.scratch)
+    slot_values(factor, state, common.beta, state.scratch)
     for s in range(sums.size):
         sums[s] = stretch * sums[s] + factor.size[s] * state.scratch[s]
     for a in range(common.xr.size):
@@ -90,40 +66,9 @@ def _update_factor(
             state.zr[j, factor.level[s]] += factor.z[j, s] * sums[s]
     update_spread(rng, factor, state, common.beta, lkj)
     update_effects(rng, factor, state, common)
-    _slot_values(factor, state, common.beta, sums)
+    slot_values(factor, state, common.beta, sums)
     for s in range(sums.size):
         before[s] = (sums[s] - state.scratch[s]) / stretch
-
-
-@entry
-def _rescale(
-    rng: np.random.Generator, parts: Any, common: Common, trials: int, squares: float
-) -> float:
-    """Stretch the evidence and every parameter by one factor, which is returned (Liu & Wu, 1999).
-
-    No response changes, so this moves freely along the ridge that forms near ceiling. The
-    proposal is exact under flat priors, and the real ones accept or refuse it.
-    """
-    size = trials + common.beta.size
-    for _, state in parts:
-        size += state.sd.size
-    stretch = math.sqrt(2 * rng.standard_gamma(size / 2) / squares)
-    gain = rng.standard_exponential()
-    for a in range(common.beta.size):
-        gain += log_prior(stretch * common.beta[a] - common.mean[a], common.nu[a], common.scale[a])
-        gain -= log_prior(common.beta[a] - common.mean[a], common.nu[a], common.scale[a])
-    for factor, state in parts:
-        for j in range(state.sd.size):
-            gain += log_prior(stretch * state.sd[j], factor.nu[j], factor.scale[j])
-            gain -= log_prior(state.sd[j], factor.nu[j], factor.scale[j])
-    if not gain > 0:
-        return 1.0
-    set_scaled(common.beta, stretch, common.beta)
-    for _, state in parts:
-        set_scaled(state.sd, stretch, state.sd)
-        for j in range(state.sd.size):
-            set_scaled(state.effects[j], stretch, state.effects[j])
-    return stretch
 
 
 @kernel
@@ -158,6 +103,8 @@ def _run(
     lkj: float,
     effects: bool,
     starts: np.ndarray,
+    patience: int,
+    done: int,
     thin: int,
     out: np.ndarray,
 ) -> None:
@@ -166,11 +113,12 @@ def _run(
     words = np.empty(trials // 2 + 1, dtype=np.uint64)
     bits = words.view(np.uint32)
     for sweep in range(len(out) * thin):
-        for g, (factor, state) in enumerate(parts):
-            _predict(factor, state, common.beta, g == 0, predictor)
+        if done + sweep >= patience:
+            leap(rng, parts, common, sign, predictor)
+        predict(parts, common.beta, predictor)
         fill_bits(rng, words)
         squares = draw_noise(rng, predictor, sign, bits, scratch, noise)
-        stretch = _rescale(rng, parts, common, trials, squares)
+        stretch = rescale(rng, parts, common, trials, squares)
         _update_precisions(rng, common)
         last_slot, change = bits, scratch
         for g, (factor, state) in enumerate(parts):
@@ -220,9 +168,11 @@ class GibbsChain:
         common = start_common(problem, layout, rng)
         starts = np.cumsum(widths)[layout.order]
         self._arguments = rng, parts, common, sign, float(lkj), effects, starts
+        self._sweeps = 0
 
     def advance(self, draws: int, thin: int) -> np.ndarray:
         """The next draws, ``thin`` sweeps apart."""
         out = np.empty((draws, self.width))
-        _run(*self._arguments, thin, out)
+        _run(*self._arguments, PATIENCE, self._sweeps, thin, out)
+        self._sweeps += draws * thin
         return out

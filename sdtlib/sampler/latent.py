@@ -49,7 +49,7 @@ def _quantile_factor(t: np.ndarray) -> np.ndarray:
 
 _exp2 = _polynomial(np.exp2, 5, 0, 1)
 _log = _polynomial(np.log, 7, 1, 2)
-_mills = _polynomial(lambda t: erfcx((1 / t - 4) / 2**0.5) / (2 * t), 7, 1 / (4 + CERTAIN), 1 / 4)
+_mills = _polynomial(lambda t: erfcx((1 / t - 4) / 2**0.5) / (2 * t), 9, 0, 1 / 4)
 _quantile = _polynomial(_quantile_factor, 15, 1 / 7, 6**-0.5)
 
 
@@ -63,13 +63,30 @@ def _upper_tail(x: float32) -> float32:
 
 
 @inline
+def _logarithm(x: float32) -> float32:
+    bits = float32(x).view(int32)
+    mantissa = int32((bits & 0x007FFFFF) | 0x3F800000).view(float32)
+    return float32(int32((bits >> 23) - 127)) * float32(math.log(2)) + _log(mantissa)
+
+
+@inline
 def _inverse_cdf(gap: float32, product: float32) -> float32:
     """Φ⁻¹(p), given 2p − 1 and 4p(1 − p). The second keeps full precision in both tails."""
-    bits = float32(product).view(int32)
-    mantissa = int32((bits & 0x007FFFFF) | 0x3F800000).view(float32)
-    logarithm = float32(int32((bits >> 23) - 127)) * float32(math.log(2)) + _log(mantissa)
-    root = np.sqrt(float32(6) - logarithm)
+    root = np.sqrt(float32(6) - _logarithm(product))
     return gap * root * _quantile(float32(1) / root)
+
+
+@kernel
+def log_likelihood(predictor: np.ndarray, sign: np.ndarray) -> float:
+    """Σ log Φ(sign · predictor): the evidence integrated out."""
+    total = 0.0
+    for i in range(sign.size):
+        margin = sign[i] * predictor[i]
+        t = float32(1) / (float32(4) + abs(margin))
+        likely = float32(1) - _upper_tail(min(abs(margin), float32(CERTAIN)))
+        total += _logarithm(likely if margin > 0 else t * _mills(t))
+        total -= float32(0) if margin > 0 else float32(0.5) * margin * margin
+    return total
 
 
 @kernel

@@ -43,6 +43,7 @@ class Layout:
     order: list[int]
     factors: list[Factor]
     xx: np.ndarray
+    inverse: np.ndarray
 
 
 def distinct_rows(columns: list[np.ndarray], rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -71,7 +72,8 @@ def arrange(problem: Problem) -> Layout:
     row = np.repeat(ordered, trials)
     rank = np.arange(len(row)) - np.repeat(np.cumsum(trials) - trials, trials)
     factors = [_factor(problem.x, groups[i], slots[i][0][row], slots[i][1]) for i in order]
-    return Layout(row, rank, order, factors, (factors[0].x * factors[0].size) @ factors[0].x.T)
+    xx = (factors[0].x * factors[0].size) @ factors[0].x.T
+    return Layout(row, rank, order, factors, xx, np.linalg.pinv(xx))
 
 
 def _factor(common: np.ndarray, group: Group, slot: np.ndarray, example: np.ndarray) -> Factor:

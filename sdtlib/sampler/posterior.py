@@ -34,7 +34,7 @@ def sample(
     """Draw from the exact posterior of a Bambi probit model.
 
     Every variable returned has converged. Chains that have not are extended, and thinned to
-    ``draws``. If under 1,000 draws are asked for in all, they are the last of 1,000 that have.
+    ``draws``. If too few are asked for to show that, they are the last of a longer run.
 
     Parameters
     ----------
@@ -92,7 +92,8 @@ def sample_problem(
     draws, chains = check("draws", draws), check("chains", chains)
     rng = np.random.default_rng(None if seed is None else check("seed", seed))
     workers = min(chains, cpu_count() if workers is None else check("workers", workers))
-    length = max(draws, -(-5 * MIN_ESS // (2 * chains)), 100)
+    # Among hundreds of group effects, short chains would miss the limit on R-hat by chance alone.
+    length = max(draws, -(-(10 if effects else 3) * MIN_ESS // chains), 100)
     variables = list(_variables(problem, lkj > 0, effects))
     widths = [int(np.prod([len(one) for one in coords.values()])) for _, coords in variables]
     if (size := 8 * chains * length * sum(widths)) > MAX_BYTES:

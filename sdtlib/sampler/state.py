@@ -33,6 +33,7 @@ class Common(NamedTuple):
     mean: np.ndarray
     scale: np.ndarray
     xx: np.ndarray  # (p, p)
+    inverse: np.ndarray  # (p, p) of xx
     xr: np.ndarray  # (p,)
     square: np.ndarray  # (p, p)
 
@@ -42,7 +43,9 @@ def start_common(problem: Problem, layout: Layout, rng: np.random.Generator) -> 
     p = len(layout.xx)
     beta = rng.uniform(-0.5, 0.5, p) / _size(np.diag(layout.xx), len(layout.row))
     priors = problem.nu.copy(), problem.mean.copy(), problem.scale.copy()
-    return Common(beta, problem.scale**-2.0, *priors, layout.xx, np.zeros(p), np.zeros((p, p)))
+    return Common(
+        beta, problem.scale**-2.0, *priors, layout.xx, layout.inverse, np.zeros(p), np.zeros((p, p))
+    )
 
 
 def start_varying(factor: Factor, rng: np.random.Generator) -> Varying:

@@ -242,7 +242,7 @@ def _search(
         surface = simulate([size], replications // (4 if hopeless else 1), "{} × {}".format(*size))
         count, failed, detected = rows[size]
         measured = detected / max(count - failed, 1)
-        reached = min(measured, surface.power(*size, -CAUTION)) >= goal.target_power
+        reached = min(measured, float(surface.power(*size, -CAUTION))) >= goal.target_power
         if reached or size == largest or attempt == ATTEMPTS:
             break
         size = cheapest(-CAUTION * (1 + attempt / 2), above=float(goal.cost(design, *size)))

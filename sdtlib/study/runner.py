@@ -1,5 +1,6 @@
 """Run the replications that a store lacks, on threads or on a Dask cluster."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -7,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import batched, islice
 from pathlib import Path
-from sys import stderr
 from typing import Any
 
 import pandas as pd
@@ -60,7 +60,7 @@ class Runner:
             unit="",
             smoothing=0.02,
             disable=not (self.progress and batches),
-            mininterval=0.2 if stderr.isatty() else 10,
+            mininterval=0.2 if sys.stderr.isatty() else 10,
         ) as bar:
             try:
                 while True:
@@ -119,7 +119,7 @@ def open_runner(
             executor = stack.enter_context(_connect(scheduler)).get_executor(pure=False)
         else:
             executor = stack.enter_context(ThreadPoolExecutor(workers))
-        yield Runner(store, executor, seed, stderr.isatty() if progress is None else progress)
+        yield Runner(store, executor, seed, sys.stderr.isatty() if progress is None else progress)
 
 
 def _connect(scheduler: str) -> Any:

@@ -78,6 +78,21 @@ def test_matches_quadrature_without_groups_even_at_ceiling(hits, cells, monkeypa
         assert abs(np.quantile(draws, share) - expected) < 4 * error
 
 
+def test_leaps_leave_the_posterior_as_it_is(monkeypatch):
+    model = bambi_model(simulate(Design(participants=8, items=16, dprime=3.0), seed=1))
+    fits = []
+    for patience in (0, 10**9):
+        monkeypatch.setattr("sdtlib.sampler.gibbs.PATIENCE", patience)
+        fits.append(sample(model, 10_000, seed=1, correlated=True))
+    assert disagreement(*fits).abs().max(axis=None) < 4
+
+
+def test_converges_when_nobody_makes_an_error():
+    trials = simulate(Design(), seed=1)
+    fit = sample(bambi_model(trials.assign(response=(trials["signal"] > 0).astype(int))), seed=1)
+    assert fit["posterior"]["signal"].quantile(0.025) > 5
+
+
 def test_counts_give_the_posterior_of_their_trials():
     counts = (
         SMALL.groupby(["participant", "signal"])["response"].agg(yes="sum", n="size").reset_index()
