@@ -156,8 +156,8 @@ def code(trials: pd.DataFrame) -> Coding:
     """The design of a trial table.
 
     ``item`` and ``condition`` are optional. Conditions are in the order of their categories, or
-    else of appearance; −0.5 and +0.5 are the ``first`` and ``second``. Noise trials that every condition
-    shares have no condition.
+    else of appearance; −0.5 and +0.5 are the ``first`` and ``second``. Noise trials that every
+    condition shares have no condition.
 
     Examples
     --------

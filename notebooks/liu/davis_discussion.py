@@ -280,6 +280,7 @@ say(f"""They acted as if {believed:.0%} of trials held a tone. The truth was 50%
 
 # %% tags=["solution"]
 # Hint: account(("FA", "CR"), 0.7, 1.2) returns the last two arguments of optimal_criterion.
+# Tolerance: 0.01
 noise_only = float(optimal_criterion(1, *account(("FA", "CR"), 0.7, 1.2)))
 
 # %% tags=["solution"]

@@ -277,6 +277,7 @@ It is {p_conservative:.0%}, whereas the probability that the population's *mean*
 
 # %% tags=["solution"]
 # Hint: doubling the trials halves e², and leaves σ_c alone.
+# Tolerance: 0.0004
 errors = np.sqrt((0.3**2 + 0.06**2 / np.array([1, 2, 1])) / np.array([10, 10, 20]))
 
 # %% tags=["solution"]

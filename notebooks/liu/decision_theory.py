@@ -244,7 +244,7 @@ figure(
 # A ward monitor makes many sounds, and only some of them mean an emergency.
 
 # %%
-p_emergency = rng.integers(2, 16) / 100
+p_emergency = np.random.default_rng(seed).integers(2, 16) / 100
 
 # %%
 say(

@@ -97,6 +97,7 @@ figure(
 # afterwards. Here are both schemes for that small case.
 
 # %%
+rng = np.random.default_rng(seed)
 people, trials, sd = 40, 200, 0.6
 observed = rng.normal(0, np.sqrt(sd**2 + 1 / trials), people)  # each person's mean evidence
 shrink = trials / (trials + sd**-2)

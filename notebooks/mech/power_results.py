@@ -441,6 +441,7 @@ Theory predicts {predicted:.1%}, without simulating a single trial. The simulati
 
 # %% tags=["solution"]
 # Hint: change the design with null.replace(items=...), and read the first row of .summary().
+# Tolerance: 0.04
 longer = null.replace(items=4 * design.items)
 rate_more_items = sdtlib.power(longer, 300, ["point"], seed).summary()["rate"].iloc[0]
 

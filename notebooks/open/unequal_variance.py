@@ -394,6 +394,7 @@ needs evidence that σ is smaller than that.
 
 # %% tags=["solution"]
 # Hint: use design.replace for the true effect, and a grid for the three shifts.
+# Tolerance: 0.1
 real = design.replace(dprime_diff=0.3)
 study = sdtlib.power(real, 200, ["point"], seed, grid={"criterion_diff": [-1.0, 0.0, 1.0]})
 powers = study.summary().query("effect == 'dprime_diff'")["rate"].to_numpy()

@@ -276,7 +276,7 @@ whose z score is infinite. `sdtlib.measures` avoids that by adding ½ to each of
 # A new participant has just finished a memory test with 80 old words (signal) and 120 new ones.
 
 # %%
-old_called_old, new_called_old = rng.integers([50, 10], [72, 40])
+old_called_old, new_called_old = np.random.default_rng(seed).integers([50, 10], [72, 40])
 
 # %%
 say(f"""They answered "old" to {old_called_old} old words and to {new_called_old} new ones.""")

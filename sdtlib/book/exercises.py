@@ -75,7 +75,7 @@ def record(answer: Any) -> None:
 
 def statements(cells: Iterable[NotebookNode]) -> list[ast.stmt]:
     """The statements of the cells that hold plain Python."""
-    found = []
+    found: list[ast.stmt] = []
     for cell in cells:
         try:
             found += ast.parse(cell.source).body if cell.cell_type == "code" else []

@@ -141,4 +141,4 @@ def test_impossible_options_are_refused(trials, options):
 def test_a_condition_without_a_false_alarm_is_said_to_bound_dprime_only(trials):
     never = (trials["signal"] < 0) & (trials["condition"] > 0)
     [warning] = analyze(trials.assign(response=trials["response"] * ~never), ["point"]).warnings
-    assert "noise trials in '(+0.5)'" in warning and "bound" in warning
+    assert "noise trials in 'second'" in warning and "bound" in warning
