@@ -91,8 +91,8 @@ def fit_hierarchical(
     Examples
     --------
     >>> from sdtlib import davis
-    >>> fit = fit_hierarchical(davis.counts(), "liu", seed=1)  # doctest: +SKIP
-    >>> summarise(fit)  # doctest: +SKIP
+    >>> summarise(fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)).shape
+    (40, 5)
     """
     model = hierarchical_model(counts, priors)
     kept = [*POPULATION, "d", "c"]

@@ -15,7 +15,7 @@ from mdit_py_plugins.myst_blocks import myst_block_plugin
 from pybtex.database import Entry, parse_file
 from pybtex.richtext import Text
 
-from sdtlib.book.chapters import chapters
+from sdtlib.book.chapters import chapters, heading
 from sdtlib.markup import listing, one_line
 from sdtlib.paths import book_root
 
@@ -108,7 +108,7 @@ class Plain:
         if role == "numref":
             return self._number(content)
         if role in ("ref", "doc"):
-            return f"“{_title(Path(content).name)}”"
+            return f"“{heading(Path(content).name) or content.replace('_', ' ')}”"
         return content
 
     def _number(self, label: str) -> str:
@@ -162,11 +162,3 @@ def show_plain(labels: Iterable[str] = ()) -> None:
 
 def _decode(latex: str) -> str:
     return str(Text.from_latex(latex))
-
-
-def _title(label: str) -> str:
-    """The heading that follows a label, anywhere in the book."""
-    root, heading = book_root(), re.compile(rf"^(?:# )?\({re.escape(label)}\)=[\s#]+(.+)", re.M)
-    pages = (*root.glob("notebooks/*/*.py"), *root.glob("book/**/*.md"))
-    found = (heading.search(page.read_text(encoding="utf-8")) for page in pages)
-    return next((one[1] for one in found if one), label.replace("_", " "))

@@ -1,6 +1,5 @@
 """The Sphinx extension of a report, which has no other pages to link to."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +7,7 @@ from docutils import nodes
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
 
-from sdtlib.book.chapters import chapters
-from sdtlib.paths import book_root
+from sdtlib.book.chapters import chapters, heading
 
 
 def _elsewhere(app: Any, env: Any, node: pending_xref, content: nodes.Element) -> nodes.Node | None:
@@ -24,12 +22,8 @@ def _elsewhere(app: Any, env: Any, node: pending_xref, content: nodes.Element) -
         return None
     if node["reftype"] not in ("ref", "doc") or node.get("refexplicit"):
         return content
-    root = book_root()
-    heading = re.compile(rf"^(?:# )?\({re.escape(Path(target).name)}\)=[\s#]+(.+)", re.M)
-    for path in (*root.glob("notebooks/*/*.py"), *root.glob("book/**/*.md")):
-        if found := heading.search(path.read_text(encoding="utf-8")):
-            return nodes.Text(f"“{found[1]}”")
-    return None
+    title = heading(Path(target).name)
+    return nodes.Text(f"“{title}”") if title else None
 
 
 def setup(app: Sphinx) -> None:

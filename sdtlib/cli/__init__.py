@@ -5,6 +5,7 @@ Each module in `COMMANDS` has ``register(subparsers)``, which adds its parsers a
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -38,6 +39,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     A handler finds the command as it was typed in ``arguments.command``.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that cannot show d′ or a participant's name must not turn success into failure.
+        sys.stdout.reconfigure(errors="replace")
     argv = list(sys.argv[1:] if argv is None else argv)
     arguments = parser().parse_args(argv or ["--help"])
     arguments.command = ["sdt", *argv]

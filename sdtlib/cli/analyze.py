@@ -1,7 +1,6 @@
 """``sdt analyze``."""
 
 import logging
-import sys
 from argparse import SUPPRESS, Namespace
 from pathlib import Path
 from typing import Any
@@ -104,6 +103,4 @@ def analyze(arguments: Namespace) -> None:
         write_report("analyze_data", parameters, out, arguments.command)
     text = (out / "summary.txt").read_text(encoding="utf-8")
     text += f"The results are in {out}" + ("." if arguments.no_report else ": open report.html.")
-    # A terminal that cannot show d′ or a participant's name must not turn success into failure.
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "replace").decode(encoding))
+    print(text)

@@ -1,6 +1,5 @@
 """``sdt power`` and ``sdt plan``."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -132,8 +131,7 @@ def _finish(
     remove_report(out)
     for name, table in tables.items():
         write_csv(table, out / name)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "replace").decode(encoding), flush=True)
+    print(text, flush=True)
     if not arguments.no_report:
         write_report(chapter, parameters | {"results": str(out)}, out, arguments.command)
     print(f"The results are in {out}" + ("." if arguments.no_report else ": open report.html."))

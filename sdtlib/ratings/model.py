@@ -153,8 +153,11 @@ def fit_ratings(
     Examples
     --------
     >>> import sdtlib
-    >>> trials = sdtlib.simulate_ratings(sdtlib.Design(signal_sd=1.25), seed=1)
-    >>> fit_ratings(trials).estimates()  # doctest: +SKIP
+    >>> design = sdtlib.Design(participants=12, items=200, conditions=1, signal_sd=1.5)
+    >>> trials = sdtlib.simulate_ratings(design, sdtlib.RatingScale(points=4), seed=1)
+    >>> sigma = fit_ratings(trials).estimates().set_index("effect").loc["sigma"]
+    >>> bool(1 < sigma["low"] < 1.5 < sigma["high"])
+    True
     """
     data = count_ratings(trials)
     model = rating_model(data)
