@@ -26,11 +26,11 @@ def nuts_priors(trials: pd.DataFrame, method: str, name: str, seed: int) -> dict
     >>> [term for term, prior in chosen.items() if prior.noncentered]
     ['1|item']
     """
-    chosen = priors(name)
-    group = chosen["group_specific"]
-    pilot = fit(trials, method, seed=seed, priors=name, correlated=False).posterior["posterior"]
-    for variable, draws in pilot.to_dataset().items():
+    pilot = fit(trials, method, seed=seed, priors=name, correlated=False)
+    chosen = priors(name, pilot.formula)
+    for variable, draws in pilot.posterior["posterior"].to_dataset().items():
         if str(variable).endswith("_sigma") and draws.std() > VAGUE * draws.mean():
             term = str(variable).removesuffix("_sigma")
+            group = chosen.get(term, chosen["group_specific"])
             chosen[term] = bmb.Prior(group.name, noncentered=True, **group.args)
     return chosen

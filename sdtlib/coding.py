@@ -220,6 +220,8 @@ def _conditions(trials: pd.DataFrame) -> tuple[np.ndarray, tuple[str, ...]]:
     column = trials["condition"]
     ordered = isinstance(column.dtype, pd.CategoricalDtype) or set(column.unique()) == {-0.5, 0.5}
     number, labels = pd.factorize(column, sort=ordered)
+    if len(labels) == 1:
+        return number, ("",)
     if set(labels) == {-0.5, 0.5}:
         return number, ("first", "second")
     return number, tuple(map(str, labels))

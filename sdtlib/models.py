@@ -3,6 +3,7 @@
 from typing import Any
 
 import bambi as bmb
+import formulae
 import numpy as np
 import pandas as pd
 
@@ -29,21 +30,31 @@ def formula(coding: Coding, method: str = "glmm") -> str:
     return "response ~ " + " + ".join(terms)
 
 
-def priors(name: str = "wide") -> dict[str, Any]:
+def priors(name: str = "wide", formula: str | None = None) -> dict[str, Any]:
     """Priors for ``bambi.Model``: this book's ``"wide"`` ones, or the defaults of ``"brms"``.
+
+    Given one of this module's formulas, the wide priors halve the scale of the SDs of c and its
+    differences. A unit of c moves the rates as far as two of d′, and where errors are few, a
+    prior that expects too much variation inflates d′.
 
     Examples
     --------
     >>> priors("brms")["common"]
     Flat()
+    >>> priors("wide", "response ~ signal + (signal | item)")["1|item"].args["sigma"]
+    HalfStudentT(nu: 3.0, sigma: 0.5)
     """
+
+    def varying(scale: float) -> bmb.Prior:
+        return bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfStudentT", nu=3, sigma=scale))
+
     wide = PARAMETERS["priors"].check("priors", name) == "wide"
-    sd = bmb.Prior("HalfStudentT", nu=3, sigma=0.5 if wide else 2.5)
+    terms = formulae.model_description(formula).group_terms if formula and wide else []
     return {
         "Intercept": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
         "common": bmb.Prior("Normal", mu=0, sigma=5) if wide else bmb.Prior("Flat"),
-        "group_specific": bmb.Prior("Normal", mu=0, sigma=sd),
-    }
+        "group_specific": varying(1 if wide else 2.5),
+    } | {term.name: varying(0.5) for term in terms if not term.name.startswith("signal")}
 
 
 def bambi_model(trials: pd.DataFrame, method: str = "glmm", prior: str = "wide") -> bmb.Model:
@@ -72,4 +83,5 @@ def miniature(coding: Coding, method: str, prior: str) -> bmb.Model:
 
 def _model(coding: Coding, table: pd.DataFrame, method: str, prior: str) -> bmb.Model:
     options = {"family": "bernoulli", "link": "probit", "noncentered": False}
-    return bmb.Model(formula(coding, method), table, priors=priors(prior), **options)
+    text = formula(coding, method)
+    return bmb.Model(text, table, priors=priors(prior, text), **options)

@@ -293,10 +293,10 @@ moved = (both[["low", "high"]] - both[["low_long", "high_long"]].to_numpy()).abs
 # %%
 say(f"""
 An exact sampler is exact only in the long run, and a study cannot afford long runs. Each
-replication starts with four chains of {DRAWS} draws. They double until every effect has
+replication starts with four chains of {DRAWS} draws. They grow until every effect has
 R-hat ≤ {MAX_R_HAT} and {MIN_ESS} effective draws, in the bulk and in the tails
 {{cite:p}}`vehtari2021`. If an interval then ends so near zero that more draws might change the
-decision, they double again, up to {MOST_DRAWS:,} draws each. A fit that never converges is counted
+decision, they double, until each has {MOST_DRAWS:,} draws. A fit that never converges is counted
 as failed; it is not scored as "no effect".
 
 We refitted {refits} replications of Mech's design with fresh chains 20 times as long. The ends of

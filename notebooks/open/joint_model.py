@@ -80,7 +80,7 @@ begin()
 say(source(joint_model))
 
 # %% [markdown]
-# The priors are the book's usual ones: Normal(0, 5) on each mean and half-t(3, 0, 0.5) on each SD.
+# The priors are weakly informative: Normal(0, 5) on each mean and half-t(3, 0, 1) on each SD.
 # Unlike Liu's model, this one gives all conditions the same spread. {ref}`robustness` checks that.
 
 # %%

@@ -93,7 +93,7 @@ a mean criterion has a Monte Carlo error of at most
 #
 # **The prior on the spreads.** Liu gave each precision, $1/\sigma^2$, a Gamma(.001, .001) prior. We
 # make those small numbers a hundred times smaller and a hundred times larger. We also put priors on
-# σ itself: a uniform, our usual half-t, and a half-normal that expects people to be much alike.
+# σ itself: a uniform, a half-t, and a half-normal that expects people to be much alike.
 #
 # **The counts.** We round every half up, and then down. The rates were themselves printed to two
 # decimals, so we also try the worst cases, with every count as low or as high as its rate allows.

@@ -27,13 +27,13 @@ def gamma_precision(epsilon: float) -> LogPrior:
     return lambda sigma: -(2 * epsilon + 1) * np.log(sigma) - epsilon / sigma**2
 
 
-LIU, WIDE = gamma_precision(0.001), stats.t(3, scale=0.5).logpdf
+LIU, WIDE = gamma_precision(0.001), stats.t(3).logpdf
 PRIORS: dict[str, LogPrior] = {
     "Gamma(.00001, .00001)": gamma_precision(0.00001),
     "Gamma(.001, .001)": LIU,
     "Gamma(.1, .1)": gamma_precision(0.1),
     "uniform": np.zeros_like,
-    "half-t(3, 0.5)": WIDE,
+    "half-t(3, 1)": WIDE,
     "half-normal(0.25)": stats.halfnorm(scale=0.25).logpdf,
 }
 

@@ -59,6 +59,13 @@ def set_scaled(target: np.ndarray, factor: float, vector: np.ndarray) -> None:
 
 
 @inline
+def add_product(target: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    """target += a · b, element by element"""
+    for i in range(target.size):
+        target[i] += a[i] * b[i]
+
+
+@inline
 def subtract_product(target: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     """target −= a · b, element by element"""
     for i in range(target.size):

@@ -84,7 +84,7 @@ def run(
     settled: Callable[[np.ndarray, np.ndarray], bool] = lambda draws, diagnostics: True,
     mapper: Callable[..., Any] = map,
 ) -> Run:
-    """Sample, doubling the chains until the watched variables converge and are ``settled``.
+    """Sample, extending the chains until the watched variables converge and are ``settled``.
 
     Parameters
     ----------
@@ -120,9 +120,12 @@ def run(
                 f"{diagnostics[1:].min():.0f} (limit {MIN_ESS}). The data may not identify the "
                 "model; flat priors and responses at ceiling are the usual cause."
             )
-        # Chains that have not mixed may not have warmed up either, so they lose their start.
-        length = 2 * kept.shape[1]
-        kept = kept if mixed else kept[:, length // 8 :]
+        length, short = 2 * kept.shape[1], MIN_ESS / diagnostics[1:].min()
+        if not mixed and short < 1.7 and diagnostics[0].max() < 1.03 and length <= (keep or draws):
+            length = int(kept.shape[1] * max(1.15 * short, 1.25))
+        elif not mixed:
+            # Chains far from mixed may not have warmed up either, so they lose their start.
+            kept = kept[:, length // 8 :]
         if length > (keep or draws):
             kept, length, thin = kept[:, ::-2][:, ::-1], length // 2, 2 * thin
         sweeps += (length - kept.shape[1]) * thin

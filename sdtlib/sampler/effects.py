@@ -19,6 +19,7 @@ from sdtlib.sampler.algebra import (
     subtract_product,
 )
 from sdtlib.sampler.jit import kernel
+from sdtlib.sampler.latent import fill_normals
 from sdtlib.sampler.layout import Factor
 from sdtlib.sampler.state import Common, Varying
 
@@ -77,8 +78,9 @@ def update_effects(
 
     for j in range(k - 1, -1, -1):
         effect = state.effects[j]
+        fill_normals(rng, state.words, state.bits, state.normals)
         for i in range(levels):
-            effect[i] = solved[j, p, i] + rng.standard_normal()
+            effect[i] = solved[j, p, i] + state.normals[i]
         for a in range(p):
             add_scaled(effect, -beta[a], solved[j, a])
         for m in range(j + 1, k):

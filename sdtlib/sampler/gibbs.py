@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.typed import List
 
-from sdtlib.sampler.algebra import dot, set_scaled
+from sdtlib.sampler.algebra import add_product, dot, set_scaled
 from sdtlib.sampler.ceiling import leap, rescale
 from sdtlib.sampler.effects import update_effects
 from sdtlib.sampler.jit import entry, kernel
@@ -62,8 +62,9 @@ def _update_factor(
         common.xr[a] = dot(factor.x[a], sums)
     for j in range(len(state.zr)):
         state.zr[j, :] = 0.0
-        for s in range(sums.size):
-            state.zr[j, factor.level[s]] += factor.z[j, s] * sums[s]
+        for r in range(factor.rounds.size - 1):
+            start, end = factor.rounds[r], factor.rounds[r + 1]
+            add_product(state.zr[j, : end - start], factor.z[j, start:end], sums[start:end])
     update_spread(rng, factor, state, common.beta, lkj)
     update_effects(rng, factor, state, common)
     slot_values(factor, state, common.beta, sums)
@@ -82,7 +83,9 @@ def _update_precisions(rng: np.random.Generator, common: Common) -> None:
 
 
 @kernel
-def _record(state: Varying, correlated: bool, effects: bool, out: np.ndarray) -> None:
+def _record(
+    factor: Factor, state: Varying, correlated: bool, effects: bool, out: np.ndarray
+) -> None:
     k, levels = state.effects.shape
     set_scaled(out[:k], 1.0, state.sd)
     at = k
@@ -91,7 +94,8 @@ def _record(state: Varying, correlated: bool, effects: bool, out: np.ndarray) ->
             out[at] = state.correlation[a, b]
             at += 1
     for j in range(k if effects else 0):
-        set_scaled(out[at + j * levels : at + (j + 1) * levels], 1.0, state.effects[j])
+        for i in range(levels):
+            out[at + j * levels + factor.level[i]] = state.effects[j, i]
 
 
 @entry
@@ -128,7 +132,7 @@ def _run(
                 _sum_scattered(factor.slot, noise, state.sums, last_slot, change)
             _update_factor(rng, factor, state, common, stretch, lkj)
             last_slot, change = factor.slot, state.value
-            _record(state, lkj > 0, effects, out[sweep // thin, starts[g] :])
+            _record(factor, state, lkj > 0, effects, out[sweep // thin, starts[g] :])
         set_scaled(out[sweep // thin, : common.beta.size], 1.0, common.beta)
 
 

@@ -100,6 +100,24 @@ def fill_bits(rng: np.random.Generator, words: np.ndarray) -> None:
         words[i] = word ^ (word >> uint64(31))
 
 
+@inline
+def _uniform(bits: uint32) -> tuple[float32, float32]:
+    """A uniform draw and its complement, each precise when it is small."""
+    half, unit = float32(0.5), float32(2.0**-32)
+    return (float32(bits) + half) * unit, (float32(uint32(~bits)) + half) * unit
+
+
+@kernel
+def fill_normals(
+    rng: np.random.Generator, words: np.ndarray, bits: np.ndarray, out: np.ndarray
+) -> None:
+    """Standard normals, by the same inversion. ``bits`` is the memory of ``words``."""
+    fill_bits(rng, words)
+    for i in range(out.size):
+        p, q = _uniform(bits[i])
+        out[i] = _inverse_cdf(p - q, float32(4) * p * q)
+
+
 @kernel
 def _far_tail(rng: np.random.Generator, bound: float) -> float:
     """A standard normal above a large bound, by Marsaglia's (1964) rejection method."""
@@ -122,13 +140,11 @@ def draw_noise(
 
     ``bits`` holds 32 random bits a trial. Returns the sum of squares.
     """
-    one, half, unit = float32(1), float32(0.5), float32(2.0**-32)
-    far = int32(0)
+    one, far = float32(1), int32(0)
     for i in range(noise.size):
         margin = sign[i] * predictor[i]
         tail = _upper_tail(min(abs(margin), float32(CERTAIN)))
-        uniform = (float32(bits[i]) + half) * unit
-        rest = (float32(uint32(~bits[i])) + half) * unit
+        uniform, rest = _uniform(bits[i])
         p = uniform * (one - tail if margin > 0 else tail)
         q = rest + uniform * tail if margin > 0 else one - p
         noise[i] = sign[i] * (q - p)

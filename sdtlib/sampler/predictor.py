@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sdtlib.sampler.algebra import set_scaled
+from sdtlib.sampler.algebra import add_product, add_scaled, set_scaled
 from sdtlib.sampler.jit import entry, kernel
 from sdtlib.sampler.layout import Factor
 from sdtlib.sampler.state import Varying
@@ -15,11 +15,11 @@ def slot_values(factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarra
     """x′β + z′u in each slot. An empty ``beta`` leaves the first part out."""
     out[:] = 0.0
     for a in range(beta.size):
-        for s in range(out.size):
-            out[s] += beta[a] * factor.x[a, s]
+        add_scaled(out, beta[a], factor.x[a])
     for j in range(len(state.effects)):
-        for s in range(out.size):
-            out[s] += factor.z[j, s] * state.effects[j, factor.level[s]]
+        for r in range(factor.rounds.size - 1):
+            start, end = factor.rounds[r], factor.rounds[r + 1]
+            add_product(out[start:end], factor.z[j, start:end], state.effects[j])
 
 
 @kernel

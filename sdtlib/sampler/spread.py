@@ -23,6 +23,7 @@ from sdtlib.sampler.algebra import (
     subtract_product,
 )
 from sdtlib.sampler.jit import kernel
+from sdtlib.sampler.latent import fill_normals
 from sdtlib.sampler.layout import Factor
 from sdtlib.sampler.state import Varying
 
@@ -34,8 +35,7 @@ class Column(NamedTuple):
 
     total: np.ndarray
     weight: np.ndarray
-    weights: np.ndarray
-    repeats: np.ndarray
+    heaviest: float
     predicted: np.ndarray  # w′e, less the part along `direction` while that is being moved
     nu: float
     scale: float
@@ -48,16 +48,22 @@ def _log_density(
 ) -> float:
     """The log posterior where w′e = predicted + along·direction and 1 − w′w = room − along²."""
     room -= along * along
-    if sd <= 0 or room <= 0:
+    if not (0 < sd < 1e100 and room > 0):
         return -math.inf
     variance, result = sd * sd * room, 0.0
-    for i in range(column.total.size):
-        mean = sd * (column.predicted[i] + along * direction[i])
-        total, weight = column.total[i], column.weight[i]
-        gain = total * total * variance + mean * (2 * total - weight * mean)
-        result += gain / (1 + weight * variance)
-    for i in range(column.weights.size):
-        result -= column.repeats[i] * math.log(1 + column.weights[i] * variance)
+    # A logarithm is slow, so take one for as many levels as can be multiplied without overflow.
+    size = 1 + int(600 / math.log(2 + column.heaviest * variance))
+    for start in range(0, column.total.size, size):
+        part, product = slice(start, start + size), 1.0
+        totals, weights = column.total[part], column.weight[part]
+        predicted, shift = column.predicted[part], direction[part]
+        for i in range(totals.size):
+            mean, ratio = sd * (predicted[i] + along * shift[i]), 1 + weights[i] * variance
+            result += (
+                totals[i] ** 2 * variance + mean * (2 * totals[i] - weights[i] * mean)
+            ) / ratio
+            product *= ratio
+        result -= math.log(product)
     if column.lkj > 0 and column.lkj != 1:
         result += 2 * (column.lkj - 1) * math.log(room)
     return result / 2 + log_prior(sd, column.nu, column.scale)
@@ -139,9 +145,9 @@ def update_spread(
                 add_scaled(predicted, w[a], e[a])
 
         priors = factor.nu[j], factor.scale[j], lkj
-        column = Column(total, weight, factor.weights[j], factor.repeats[j], predicted, *priors)
+        column = Column(total, weight, factor.weight[j, 1], predicted, *priors)
         # A few posterior SDs of σ, judged from the data alone, as a slice's width must be.
-        mean_weight = dot(factor.weights[j], factor.repeats[j]) / levels
+        mean_weight = factor.weight[j, 0]
         width = factor.scale[j]
         if mean_weight > 0:
             width = min(width, 3 * math.sqrt(dot(total, total)) / (levels * mean_weight))
@@ -159,7 +165,8 @@ def update_spread(
         if j == k - 1:
             break  # `update_effects` draws them all next.
         variance = sd * sd * (1 - dot(w, w))
+        fill_normals(rng, state.words, state.bits, state.normals)
         for i in range(levels):
             ratio = 1 + weight[i] * variance
-            gap = rng.standard_normal() * math.sqrt(variance * ratio)
+            gap = state.normals[i] * math.sqrt(variance * ratio)
             effect[i] = (gap + sd * predicted[i] + variance * total[i]) / ratio

@@ -22,6 +22,9 @@ class Varying(NamedTuple):
     solved: np.ndarray  # (k, p + 1, levels)
     vectors: np.ndarray  # (k + 2, levels)
     square: np.ndarray  # (2, k, k)
+    words: np.ndarray  # random bits,
+    bits: np.ndarray  # the same memory in 32s,
+    normals: np.ndarray  # (levels,) and the draws made from them
 
 
 class Common(NamedTuple):
@@ -50,8 +53,9 @@ def start_common(problem: Problem, layout: Layout, rng: np.random.Generator) -> 
 
 def start_varying(factor: Factor, rng: np.random.Generator) -> Varying:
     """Effects of 0, and SDs scattered over the range that experiments show."""
-    (k, p, levels), slots = factor.zx.shape, len(factor.level)
-    size = _size((factor.weights * factor.repeats).sum(axis=1), len(factor.slot))
+    (k, p, levels), slots = factor.zx.shape, len(factor.size)
+    size = _size(factor.weight[:, 0] * levels, len(factor.slot))
+    words = np.zeros(levels // 2 + 1, dtype=np.uint64)
     return Varying(
         effects=np.zeros((k, levels)),
         sd=rng.uniform(0.1, 1, k) / size,
@@ -64,6 +68,9 @@ def start_varying(factor: Factor, rng: np.random.Generator) -> Varying:
         solved=np.zeros((k, p + 1, levels)),
         vectors=np.zeros((k + 2, levels)),
         square=np.zeros((2, k, k)),
+        words=words,
+        bits=words.view(np.uint32),
+        normals=np.zeros(levels, dtype=np.float32),
     )
 
 

@@ -143,7 +143,7 @@ def plan(
     design
         The layout, effects and SDs. Its own numbers of participants and items play no part.
     replications
-        For the recommended design. The whole plan takes about five times as many.
+        For the recommended design. The whole plan takes about four times as many.
     out, cached, workers, scheduler, progress
         As for `sdtlib.power`.
 
@@ -177,7 +177,7 @@ def plan(
         also = [(chosen.participants, chosen.items)]
         pessimistic = _search(runner, wider, goal, replications // 3, "Larger SDs", also)
         null = chosen.replace(**{effect: 0.0})
-        results = runner.run([null], METHODS, max(replications // 2, 2), "False positives")
+        results = runner.run([null], METHODS, max(2 * replications // 5, 2), "False positives")
     return Plan(
         goal, effect, seed, expected, pessimistic, Study(null, {}, list(METHODS), seed, results)
     )
@@ -226,12 +226,12 @@ def _search(
         return list(dict.fromkeys([*found, cheapest(0)]))
 
     reachable = items[surface.power(participants[-1], items) >= goal.target_power]
-    surface = simulate(boundary(_spread(reachable, 5)), replications // 10, "the boundary")
+    surface = simulate(boundary(_spread(reachable, 5)), replications // 16, "the boundary")
     best = cheapest(0)[1]
     near = items[(items > best / 1.6) & (items < best * 1.6)]
     surface = simulate(
         [*dict.fromkeys(boundary(_spread(near, 3)) + (also or []))],
-        replications // 4,
+        replications // 6,
         "near the cheapest",
     )
 

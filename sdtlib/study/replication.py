@@ -26,8 +26,8 @@ STREAMS = 1
 #: Each of four chains starts with this many sweeps of warm-up, and this many draws.
 TUNE, DRAWS = 30, 200
 #: An interval's end counts as close to 0 within this many Monte Carlo standard errors. Chains
-#: then double, up to MOST_DRAWS each.
-CLOSE, MOST_DRAWS = 2.0, 1600
+#: then double, until each has MOST_DRAWS or more.
+CLOSE, MOST_DRAWS = 1.5, 1600
 #: The standard error of a normal's 2.5% quantile is this many SDs, over √ESS.
 QUANTILE_ERROR = 2.67
 
@@ -92,7 +92,7 @@ class Experiment:
             row = np.unique(self.coding.cell, return_index=True)[1][coding.cell]
             problem = sampler.problem.with_trials(row, coding.factors, responses)
             sampler = Sampler.prepare(problem, sampler.lkj)
-        options = {"keep": max(draws, MOST_DRAWS), "watch": slice(weights.shape[1])}
+        options = {"keep": 2 * max(draws, MOST_DRAWS), "watch": slice(weights.shape[1])}
         try:
             fit = run(sampler, rng, draws=draws, tune=TUNE, settled=_settled, **options)  # type: ignore[arg-type]
         except ConvergenceError:
