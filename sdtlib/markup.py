@@ -21,8 +21,8 @@ def unescape(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """The text with each run of white space as one space."""
-    return " ".join(text.split())
+    """The text with each run of white space as one space. A no-break space stays one."""
+    return re.sub(r"[^\S\N{NO-BREAK SPACE}]+", " ", text).strip()
 
 
 def markdown_table(

@@ -172,8 +172,6 @@ found = estimates.loc[(estimates["low"] > 0) | (estimates["high"] < 0), "effect"
 false = [f"`{name}`" for name in found if getattr(design, name) == 0]
 ours, theirs = estimates.iloc[0], point.iloc[0]
 narrower = (theirs["high"] - theirs["low"]) / (ours["high"] - ours["low"])
-
-# %%
 mistakes = (
     f"But we made these data, and we set {listing(false)} to exactly zero."
     if false

@@ -167,7 +167,8 @@ flat, intercepts, slopes = (one.set_index("effect") for one in estimates[1:])
 
 def false_positives(rows):
     found = rows.index[(rows["low"] > 0) | (rows["high"] < 0)]
-    return listing((f"`{name}`" for name in found if getattr(design, name) == 0), "no effect")
+    wrong = [f"`{name}`" for name in found if getattr(design, name) == 0]
+    return f"wrongly detects {listing(wrong)}" if wrong else "gives no false positive"
 
 
 widening = intercepts["se"] / flat["se"], slopes["se"] / flat["se"]
@@ -178,8 +179,8 @@ uncertainty about c by {number(widening[0]["criterion"], 1)}, and its uncertaint
 {number(widening[1]["dprime"], 1)}. An intercept is a *bias*: a model with intercepts alone knows
 that some people say "yes" more than others, but still believes that everybody has the same d′.
 
-In this experiment, the intercepts-only model wrongly detects {false_positives(intercepts)}. The
-model with slopes wrongly detects {false_positives(slopes)}.
+In this experiment, the intercepts-only model {false_positives(intercepts)}. The
+model with slopes {false_positives(slopes)}.
 """)
 
 # %% [markdown]

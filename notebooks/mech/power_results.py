@@ -66,7 +66,7 @@ study = sdtlib.power(design, replications, methods, seed, cached=True)
 few = min(100, replications)
 pilot = sdtlib.power(design, few, methods, seed, cached=True)  # The study's first replications.
 
-# %%
+# %% tags=["hide-input"]
 early, rates = table1(pilot), table1(study)
 theirs = published("mech_table1") if as_published else published("mech_table1")[:0]
 rates["null"] = early["null"] = [getattr(design, effect) == 0 for effect in rates["effect"]]

@@ -104,7 +104,7 @@ figure(
 )
 
 
-# %%
+# %% tags=["hide-input"]
 def change(name):
     """Weights that compare the most of something with the fewest, averaged over the rest."""
     ends = [cells[name] == cells[name].max(), cells[name] == cells[name].min()]

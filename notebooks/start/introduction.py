@@ -59,8 +59,8 @@ mixed model with slopes {slopes} ({rate["glmm"]:.1%}). Of the {len(table1)} rate
 {{cite:t}}`mech2022`, {table1["rate_agrees"].sum()} agree with ours.
 
 **Feedback.** Listeners' bias towards "no" is {number(criteria["mean"]["none"])} with no
-feedback and {number(criteria["mean"]["all"])} with full feedback. With partial feedback, it is
-clearly present in {biased} of {len(partial)} conditions ({{numref}}`fig-findings`). Of the
+feedback and {number(criteria["mean"]["all"])} with full feedback. With incomplete feedback, it
+is clearly present in {biased} of {len(partial)} conditions ({{numref}}`fig-findings`). Of the
 {len(table2)} estimates in {{cite:t}}`liu2020`, {table2["agrees"].sum()} agree with ours.
 """)
 

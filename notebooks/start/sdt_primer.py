@@ -37,7 +37,7 @@ observer_dprime = 1.5
 # Criterion of the example observer. [-1, 1]
 observer_criterion = 0.4
 # Signal trials in the simulated session; there are as many noise trials. [20, 100000]
-session_trials = 1000
+session_trials = 2000
 
 # %%
 import numpy as np
@@ -172,12 +172,14 @@ misses, rejections = session_trials - hits, session_trials - false_alarms
 found = sdtlib.measures(hits, misses, false_alarms, rejections).iloc[0]
 
 # %%
+off = abs(found["dprime"] - observer_dprime) / found["dprime_se"]
 say(f"""
 From {hits:,} hits and {false_alarms:,} false alarms in {session_trials:,} trials of each kind, it
 estimates d′ = {number(found["dprime"])} (standard error {number(found["dprime_se"])}) and
 c = {number(found["criterion"])} ({number(found["criterion_se"])}). The true values were
 {number(observer_dprime)} and {number(observer_criterion)}. In a long session an estimate lands
 within two standard errors of the truth about 19 times in 20.
+{"That makes this one of the unlucky sessions." if off > 2 else ""}
 """)
 
 # %% [markdown]

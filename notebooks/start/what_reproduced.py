@@ -140,19 +140,18 @@ show(rows, "claims-davis", "Davis's findings as Liu reports them, checked agains
 #
 # No paper states everything. Where these two are silent or ambiguous, we chose as follows.
 #
-# - **Mech: The generator is not printed.** That of the example she cites {cite:p}`debruine2021`: ±½
-#   coding, and each item shown to each person as both correct and incorrect.
-# - **Mech: Which effects vary?** All four by participant; the intercept and Correctness by item.
-#   The GLMM has the same terms.
-# - **Mech: "Default" priors.** Those of brms, with correlated deviations.
-# - **Mech: When is a Bayesian result significant?** When its 95% equal-tailed interval excludes
-#   zero.
-# - **Mech: Rates of 0 and 1.** The log-linear correction.
-# - **Liu: Many rates, times 250 trials, give half a count.** Round to the even number.
-# - **Liu: Table 1's row labels are damaged in our copy.** The order that agrees with her text and
-#   Table 2.
-# - **Liu: Intervals are called highest-density, but defined by quantiles.** Quantiles.
-# - **Liu: The script names σ_c twice.** The last is σ_d.
+# | Document | What it leaves open | Our choice |
+# |:--|:--|:--|
+# | Mech | The generator | That of the example she cites {cite:p}`debruine2021`, with ±½ coding. |
+# | Mech | How items are shown | To each person as both correct and incorrect. |
+# | Mech | Which effects vary | All four by participant; the intercept and Correctness by item. |
+# | Mech | The "default" priors | Those of brms, with correlated deviations. |
+# | Mech | When a Bayesian result counts | When its 95% equal-tailed interval excludes zero. |
+# | Mech | Rates of 0 and 1 | The log-linear correction. |
+# | Liu | Rates that give half a count | Round to the even number. |
+# | Liu | Damaged row labels in our copy of Table 1 | The order that agrees with her Table 2. |
+# | Liu | Highest-density or quantile intervals | Quantiles, as she defines them. |
+# | Liu | Figure 4 names σ_c twice | The last is σ_d. |
 #
 # ## What cannot be reproduced
 #

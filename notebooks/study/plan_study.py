@@ -22,7 +22,7 @@ min_participants = 8
 max_participants = 200
 min_items = 16
 max_items = 400
-replications = 600
+replications = 500
 seed = 1
 # The folder in which `sdt plan` saves its simulations. If empty, they go to the book's cache.
 results = ""
@@ -105,7 +105,7 @@ table(wording.assumptions(design), "plan_assumptions", "The population that was 
 # and the third, but never the second. That is why the curves of {numref}`fig-plan_curves` can level
 # off short of certainty.
 
-# %%
+# %% tags=["hide-input"]
 shares = variance_components(chosen).loc[plan.effect]
 shares /= shares.sum()
 
@@ -129,7 +129,7 @@ With {chosen.participants} participants and {chosen.items} items, about
 {shares["participant"]:.0%} of the estimate's variance is due to participants,
 {shares["item"]:.0%} to items and {shares["trial"]:.0%} to single responses.
 {{numref}}`tab-plan_alternatives` trades one for the other.
-{warning if len(capped) else "None of its numbers of items caps power below the target."}
+{warning if len(capped) else "With enough participants, each of these would reach the target."}
 """)
 table(
     options.assign(power=100 * options["power"], ceiling=100 * options["ceiling"]).set_axis(
@@ -162,8 +162,10 @@ figure(
 
 # %%
 say(f"""
-Under those SDs the design above has a power of {plan.power_if_pessimistic:.0%}, and the advice
-becomes: {wording.verdict(plan, plan.pessimistic)}
+Under those SDs the design above has a power of {plan.power_if_pessimistic:.0%}, and the
+search ends as follows.
+
+> {wording.verdict(plan, plan.pessimistic)}
 """)
 
 # %% [markdown]

@@ -39,7 +39,7 @@ from sdtlib.study.summary import wilson
 
 begin()
 
-# %%
+# %% tags=["hide-input"]
 if results:
     study = sdtlib.load_study(results, replications)
 else:
@@ -87,24 +87,24 @@ for count, (values, some) in enumerate(panels[:12], start=1):
     )
 
 # %%
-# A method is judged on all its null results at once, so that chance alone does not condemn it.
+# The intervals allow for the number of null results, so that chance alone condemns no method.
 null = summary[summary["truth"] == 0]
 findings = []
 for method, rows in null.groupby("method", sort=False):
     fits = rows["replications"] - rows["failed"]
-    lowest = wilson(rows["rate"] * fits, fits, ALPHA / len(rows))[0]
+    lowest = wilson(rows["rate"] * fits, fits, ALPHA / len(null))[0]
     span = " to ".join(
         dict.fromkeys(f"{rate:.1%}" for rate in (rows["rate"].min(), rows["rate"].max()))
     )
     judged = "**exceeds α**" if (lowest > ALPHA).any() else "no clear excess over α"
     findings.append(f"- {METHOD_LABELS[method]}: {span}; {judged}.")
-lead = "For the effects that are truly zero, the false-positive rates are:\n\n" + "\n".join(
-    findings
+lead = (
+    "In {numref}`fig-study_rates_1`, the effects that are truly zero give these rates:\n\n"
+    + "\n".join(findings)
 )
 say(f"""
-{{numref}}`fig-study_rates_1` shows the rates.
 {"Only the first twelve combinations are drawn." if len(panels) > 12 else ""}
-{lead if findings else "No effect is zero here, so this study says nothing about false positives."}
+{lead if findings else "No effect in {numref}`fig-study_rates_1` is zero, so it says nothing of α."}
 """)
 
 # %% [markdown]
@@ -115,8 +115,9 @@ say(f"""
 # price. {numref}`tab-study_summary` gives each with its Monte Carlo standard error.
 
 # %%
-shown = summary[grid].assign(
-    Effect=summary["effect"].map(EFFECT_LABELS), Method=summary["method"].map(METHOD_LABELS)
+rows = summary.sort_values([*grid, "effect"], key=lambda one: one.factorize()[0], kind="stable")
+shown = rows[grid].assign(
+    Effect=rows["effect"].map(EFFECT_LABELS), Method=rows["method"].map(METHOD_LABELS)
 )
 columns = {
     "rate": "Detected",
@@ -127,8 +128,8 @@ columns = {
 }
 for name, heading in columns.items():
     shown[heading] = [
-        "" if pd.isna(value) else f"{number(value)}\u00a0({number(error, 3)})"
-        for value, error in zip(summary[name], summary[f"{name}_mcse"], strict=True)
+        "" if pd.isna(value) else f"{number(value)} ({number(error, 3)})"
+        for value, error in zip(rows[name], rows[f"{name}_mcse"], strict=True)
     ]
 table(shown, "study_summary", "Performance, with Monte Carlo standard errors.", data=summary)
 

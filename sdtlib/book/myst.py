@@ -94,9 +94,11 @@ def _calls(statement: ast.stmt, function: str) -> bool:
 
 
 def _only_says(statement: ast.stmt) -> bool:
-    """Whether it is ``say(...)``, or a branch or loop that ends in one."""
+    """Whether it shows something, or is a branch or loop that ends so, taken or not."""
     if isinstance(statement, ast.If | ast.For):
-        return _only_says(statement.body[-1])
+        return _only_says(statement.body[-1]) or any(
+            _calls(statement.body[-1], name) for name in ("figure", "table")
+        )
     return _calls(statement, "say")
 
 

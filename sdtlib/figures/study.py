@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import NullFormatter, PercentFormatter, ScalarFormatter
 
 from sdtlib.figures.style import (
@@ -77,13 +78,23 @@ def _extent(plan: Plan) -> tuple[np.ndarray, ...]:
     )
 
 
+def _plain_ticks(axis: Axis, values: np.ndarray) -> None:
+    """Label a logarithmic axis in ordinary numbers."""
+    ticks = np.outer(10 ** np.arange(4), [1, 2, 3, 5]).ravel()
+    axis.set_ticks(ticks[(ticks >= values.min()) & (ticks <= values.max() + 0.5)])
+    axis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+
+
 def power_curves(plan: Plan, ax: Axes | None = None) -> Axes:
     """Power against participants for several numbers of items, with the simulated points."""
     ax, search = axes(ax, 3.9), plan.expected
     participants, points = _extent(plan)[0], search.points
-    simulated = np.unique(points["items"])
-    some = {*simulated[np.linspace(0, len(simulated) - 1, 4).astype(int)], search.design.items}
-    shown = sorted(some | {plan.goal.sizes(search.design)[1][0]}, reverse=True)
+    # The recommended items, the fewest on offer, and simulated ones that are well apart from both.
+    shown = list({search.design.items, plan.goal.sizes(search.design)[1][0]})
+    for items in np.unique(points["items"]):
+        if abs(np.log(np.divide(shown, items))).min() > 0.4:
+            shown.append(items)
+    shown.sort(reverse=True)
     for items, colour in zip(
         shown, plt.get_cmap("viridis")(np.linspace(0, 0.85, len(shown))), strict=True
     ):
@@ -94,7 +105,8 @@ def power_curves(plan: Plan, ax: Axes | None = None) -> Axes:
         ax.vlines(here["participants"], here["power_low"], here["power_high"], color=colour, lw=1)
         ax.plot(here["participants"], here["power"], "o", color=colour, markersize=4)
     ax.axhline(plan.goal.target_power, color=GREY, linestyle="--", linewidth=1)
-    ax.set(xlabel="Participants", ylabel="Power", ylim=(0, 1.01), xlim=(0, None))
+    ax.set(xlabel="Participants", ylabel="Power", ylim=(0, 1.01), xscale="log")
+    _plain_ticks(ax.xaxis, participants)
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
@@ -137,9 +149,7 @@ def power_map(plan: Plan, ax: Axes | None = None) -> Axes:
     if search.reached:
         ax.plot(design.participants, design.items, marker="*", ms=17, label="Recommended", **marks)
     ax.set(xscale="log", yscale="log", xlabel="Participants", ylabel="Items")
-    ticks = np.outer(10 ** np.arange(4), [1, 2, 3, 5]).ravel()
-    for axis, values in ((ax.xaxis, x), (ax.yaxis, y)):
-        axis.set_ticks(ticks[(ticks >= values.min()) & (ticks <= values.max() + 0.5)])
-        axis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+    _plain_ticks(ax.xaxis, x)
+    _plain_ticks(ax.yaxis, y)
     ax.figure.legend(loc="outside upper center", ncols=3)
     return ax
