@@ -84,7 +84,13 @@ def hierarchical_model(counts: pd.DataFrame, priors: str = "weak") -> pm.Model:
 
 
 def fit_hierarchical(
-    counts: pd.DataFrame, priors: str = "weak", *, seed: int, draws: int = 1000, chains: int = 4
+    counts: pd.DataFrame,
+    priors: str = "weak",
+    *,
+    seed: int,
+    draws: int = 1000,
+    chains: int = 4,
+    cached: bool = True,
 ) -> xr.DataTree:
     """The converged, cached posterior of `hierarchical_model`.
 
@@ -96,7 +102,15 @@ def fit_hierarchical(
     """
     model = hierarchical_model(counts, priors)
     kept = [*POPULATION, "d", "c"]
-    return fit_nuts(model, seed=seed, draws=draws, chains=chains, var_names=kept, target_accept=0.9)
+    return fit_nuts(
+        model,
+        seed=seed,
+        draws=draws,
+        chains=chains,
+        cached=cached,
+        var_names=kept,
+        target_accept=0.9,
+    )
 
 
 def summarise(fit: xr.DataTree) -> pd.DataFrame:

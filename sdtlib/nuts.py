@@ -25,6 +25,7 @@ def fit_nuts(
     draws: int = 1000,
     chains: int = 4,
     reported: list[str] | None = None,
+    cached: bool = True,
     **options: Any,
 ) -> xr.DataTree:
     """Sample with nutpie, through ``model.fit`` for Bambi and ``pm.sample`` for PyMC.
@@ -37,6 +38,8 @@ def fit_nuts(
     ----------
     reported
         The variables that must converge. By default, all of them.
+    cached
+        If false, nothing is left on disk. A fit holds its data, and so does its compiled code.
     options
         Passed on to the sampler: ``tune``, ``target_accept`` and so on.
 
@@ -44,6 +47,13 @@ def fit_nuts(
     ------
     ConvergenceError
         If three attempts are not enough.
+
+    Examples
+    --------
+    >>> with pm.Model() as model:
+    ...     hits = pm.Binomial("hits", 10, pm.Beta("rate", 1, 1), observed=7)
+    >>> round(float(fit_nuts(model, seed=1).posterior["rate"].mean()), 1)  # 8 / 12
+    0.7
     """
     if isinstance(model, bmb.Model):
         model.build()
@@ -76,6 +86,9 @@ def fit_nuts(
             f"{table[['ess_bulk', 'ess_tail']].min(axis=None):.0f}."
         )
 
+    if not cached:
+        with pytensor.config.change_flags(numba__cache=False):
+            return fit()
     graph = _describe(model.backend.model if isinstance(model, bmb.Model) else model)
     inputs = (graph, seed, draws, chains, reported, options)
     return cache.remember(cache.key(*inputs, source=("nuts.py", "standards.py")), fit)

@@ -281,7 +281,7 @@ for k, sigma in enumerate(group_sigmas):
     truths.append(true_observers(design, scale, seed, replication=k))
 
 trials, truth = pd.concat(groups), pd.concat(truths, ignore_index=True)
-fit = sdtlib.fit_ratings(trials, seed=seed, draws=draws, chains=chains)
+fit = sdtlib.fit_ratings(trials, seed=seed, draws=draws, chains=chains, cached=True)
 
 # %%
 means, spreads = (

@@ -1,15 +1,9 @@
 """Liu's hierarchical model fitted to a lab's data, and read in the same way as a `Fit`."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-import pytensor
 import xarray as xr
 from scipy.special import ndtr
 
@@ -81,8 +75,7 @@ def fit_population(
     counts: pd.DataFrame, coding: Coding, priors: str, seed: int, draws: int
 ) -> PopulationFit:
     """Fit the model to a row of counts for each participant and condition."""
-    with leaving_no_trace():
-        posterior = fit_hierarchical(counts, priors, seed=seed, draws=draws)
+    posterior = fit_hierarchical(counts, priors, seed=seed, draws=draws, cached=False)
     note_convergence(posterior)
     rows = counts[["participant", "condition"]].reset_index(drop=True)
     return PopulationFit(coding, rows, posterior)
@@ -96,14 +89,3 @@ def note_convergence(posterior: xr.DataTree) -> None:
         min_ess_bulk=table["ess_bulk"].min(),
         min_ess_tail=table["ess_tail"].min(),
     )
-
-
-@contextmanager
-def leaving_no_trace() -> Iterator[None]:
-    """Cache nothing: a fit holds its data, and so does the code that PyTensor compiles for it."""
-    with (
-        TemporaryDirectory() as folder,
-        patch.dict(os.environ, SDT_CACHE=folder),
-        pytensor.config.change_flags(numba__cache=False),
-    ):
-        yield

@@ -119,12 +119,11 @@ def analyze_ratings(trials: pd.DataFrame, with_model: bool, seed: int, draws: in
         why = f"Participants × conditions × ratings is {size:,}; its limit is {MAX_SIZE:,}."
         return Ratings(data, problems=(f"{left_out} {why}",))
 
-    from sdtlib.analysis.population import leaving_no_trace, note_convergence
+    from sdtlib.analysis.population import note_convergence
     from sdtlib.ratings.model import fit_ratings
 
     try:
-        with leaving_no_trace():
-            model = fit_ratings(trials, seed=seed, draws=draws)
+        model = fit_ratings(trials, seed=seed, draws=draws)
     except ConvergenceError as error:
         return Ratings(data, problems=(f"{left_out} {error}",))
     note_convergence(model.posterior)

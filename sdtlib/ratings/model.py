@@ -146,16 +146,18 @@ class RatingFit:
 
 
 def fit_ratings(
-    trials: pd.DataFrame, *, seed: int = 1, draws: int = 1000, chains: int = 4
+    trials: pd.DataFrame, *, seed: int = 1, draws: int = 1000, chains: int = 4, cached: bool = False
 ) -> RatingFit:
-    """The converged, cached posterior of `rating_model`, for a trial table with a ``rating``.
+    """The converged posterior of `rating_model`, for a trial table with a ``rating``.
+
+    With ``cached``, the fit is kept in the book's cache, data and all.
 
     Examples
     --------
     >>> import sdtlib
     >>> design = sdtlib.Design(participants=12, items=200, conditions=1, signal_sd=1.5)
     >>> trials = sdtlib.simulate_ratings(design, sdtlib.RatingScale(points=4), seed=1)
-    >>> sigma = fit_ratings(trials).estimates().set_index("effect").loc["sigma"]
+    >>> sigma = fit_ratings(trials, cached=True).estimates().set_index("effect").loc["sigma"]
     >>> bool(1 < sigma["low"] < 1.5 < sigma["high"])
     True
     """
@@ -163,7 +165,9 @@ def fit_ratings(
     model = rating_model(data)
     kept = [name for name in ("mean", "sd", "sd_within", "own", "midpoint") if name in model]
     options: dict[str, Any] = {"var_names": kept, "tune": 500, "target_accept": 0.9}
-    return RatingFit(data, fit_nuts(model, seed=seed, draws=draws, chains=chains, **options))
+    return RatingFit(
+        data, fit_nuts(model, seed=seed, draws=draws, chains=chains, cached=cached, **options)
+    )
 
 
 def _table(labels: pd.DataFrame, draws: dict[str, np.ndarray]) -> pd.DataFrame:

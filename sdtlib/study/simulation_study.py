@@ -129,7 +129,16 @@ def power(
 
 
 def load_study(folder: Path | str, replications: int | None = None) -> Study:
-    """The study that `power` saved in a folder, finished or not; or its first replications."""
+    """The study that `power` saved in a folder, finished or not; or its first replications.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     study = power(Design(), replications=10, methods=["point"], out=folder)
+    ...     load_study(folder).summary().equals(study.summary())
+    True
+    """
     with Store.read(Path(folder) / FILE) as store:
         settings = store.settings
         if settings.get("command") != "power":
