@@ -16,7 +16,7 @@ test: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/sdt build
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 benchmarks: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -46,7 +46,7 @@ from sdtlib.centring import nuts_priors
 from sdtlib.coding import code
 from sdtlib.figures import analysis as compare
 from sdtlib.figures import mech as draw
-from sdtlib.figures.style import EFFECT_LABELS, METHOD_LABELS
+from sdtlib.markup import EFFECT_LABELS, METHOD_LABELS
 from sdtlib.models import formula
 from sdtlib.nuts import diagnostics
 from sdtlib.page import begin, figure, interval, listing, number, say, table

@@ -40,7 +40,7 @@ from scipy.stats import norm, ttest_1samp
 
 import sdtlib
 from sdtlib.figures import mech as draw
-from sdtlib.figures.style import EFFECT_LABELS
+from sdtlib.markup import EFFECT_LABELS
 from sdtlib.page import begin, figure, interval, number, say, table
 
 begin()

@@ -42,7 +42,7 @@ import sdtlib
 from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, beside_table1, printed_rates, table1
 from sdtlib.design import FACTORS
 from sdtlib.figures import mech as draw
-from sdtlib.figures.style import METHOD_LABELS
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, interval, listing, number, say, table
 from sdtlib.published import published
 from sdtlib.study.summary import wilson

@@ -53,7 +53,7 @@ from scipy.stats import chi2
 import sdtlib
 from sdtlib.design import FACTORS
 from sdtlib.figures import mech as draw
-from sdtlib.figures.style import EFFECT_LABELS
+from sdtlib.markup import EFFECT_LABELS
 from sdtlib.page import begin, figure, interval, number, say, table
 from sdtlib.simulation import draw_deviations, lay_out, stream, yes_probability
 

@@ -43,7 +43,7 @@ from scipy.stats import norm, t
 
 import sdtlib
 from sdtlib.figures import open_mech as draw
-from sdtlib.figures.style import METHOD_LABELS
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, interval, listing, number, say, table
 from sdtlib.study.aggregation import added_variance, expected_point_dprime, pooled_dprime
 from sdtlib.study.maps import MIXED, QUICK, percent

@@ -45,7 +45,7 @@ import pandas as pd
 
 from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
 from sdtlib.figures import open_mech as draw
-from sdtlib.figures.style import METHOD_LABELS
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, interval, listing, number, say, table
 from sdtlib.study.maps import check_shortcut, percent, pool, size_design, size_map
 from sdtlib.study.surface import Surface

@@ -47,7 +47,8 @@ from scipy.stats import norm, ttest_rel
 
 import sdtlib
 from sdtlib.figures import roc as draw
-from sdtlib.figures.style import GREY, METHOD_COLOURS, METHOD_LABELS, WIDTH
+from sdtlib.figures.style import GREY, METHOD_COLOURS, WIDTH
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, listing, number, say, table
 from sdtlib.ratings.counts import count_ratings
 from sdtlib.ratings.simulation import pooled_sds

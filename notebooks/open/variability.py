@@ -43,7 +43,7 @@ from scipy.stats import norm
 import sdtlib
 from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
 from sdtlib.figures import open_mech as draw
-from sdtlib.figures.style import METHOD_LABELS
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, listing, number, say, table
 from sdtlib.study.aggregation import false_positive_rate, glm_errors
 from sdtlib.study.maps import SOURCES, check_shortcut, percent, pool, source_design, source_map

@@ -28,7 +28,7 @@ from sdtlib.analysis.settings import load
 from sdtlib.figures import analysis as draw
 from sdtlib.figures import roc
 from sdtlib.figures.analysis import METHOD_LABELS, effect_label
-from sdtlib.figures.style import EFFECT_LABELS
+from sdtlib.markup import EFFECT_LABELS
 from sdtlib.page import begin, escape, figure, interval, listing, number, say, table
 from sdtlib.standards import MAX_R_HAT, MIN_ESS
 

@@ -32,7 +32,7 @@ import sdtlib
 from sdtlib import cache, goal, models
 from sdtlib.coding import code
 from sdtlib.figures import study as draw
-from sdtlib.figures.style import METHOD_LABELS
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, listing, number, say, table
 from sdtlib.simulation import lay_out
 from sdtlib.standards import ALPHA

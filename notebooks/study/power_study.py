@@ -31,7 +31,7 @@ import pandas as pd
 
 import sdtlib
 from sdtlib.figures import study as draw
-from sdtlib.figures.style import EFFECT_LABELS, METHOD_LABELS
+from sdtlib.markup import EFFECT_LABELS, METHOD_LABELS
 from sdtlib.page import begin, escape, figure, listing, number, say, table
 from sdtlib.standards import ALPHA
 from sdtlib.study import wording

@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from sdtlib import davis, decision
 from sdtlib.claims import COLUMNS, UNCHECKABLE, verdict
 from sdtlib.hierarchical import POPULATION, fit_hierarchical, population_draws, summarise
-from sdtlib.page import interval, listing, number
+from sdtlib.markup import interval, listing, number
 from sdtlib.point import dprime_and_criterion
 from sdtlib.published import published
 from sdtlib.standards import ALPHA, INTERVAL

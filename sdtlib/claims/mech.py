@@ -9,8 +9,7 @@ from scipy.stats import binomtest, fisher_exact
 
 from sdtlib.claims import COLUMNS, UNCHECKABLE, verdict
 from sdtlib.design import Design
-from sdtlib.figures.style import METHOD_LABELS
-from sdtlib.page import interval, listing, number
+from sdtlib.markup import METHOD_LABELS, interval, listing, number
 from sdtlib.published import published
 from sdtlib.simulation import simulate
 from sdtlib.standards import ALPHA, INTERVAL

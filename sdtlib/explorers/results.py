@@ -9,9 +9,9 @@ import xarray as xr
 from scipy.stats import gaussian_kde
 
 from sdtlib.explorers.explorer import INK, Choice, Explorer, single
-from sdtlib.figures.style import BLUE, METHOD_COLOURS, METHOD_LABELS, ORANGE
+from sdtlib.figures.style import BLUE, METHOD_COLOURS, ORANGE
 from sdtlib.hierarchical import population_draws, summarise
-from sdtlib.markup import interval, number
+from sdtlib.markup import METHOD_LABELS, interval, number
 from sdtlib.standards import ALPHA, INTERVAL
 
 DOTTED = [2, 3]

@@ -9,10 +9,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
+from sdtlib import markup
 from sdtlib.figures import style
-from sdtlib.figures.style import BLUE, EFFECT_LABELS, GREEN, GREY, INK, PALETTE, WIDTH
+from sdtlib.figures.style import BLUE, GREEN, GREY, INK, PALETTE, WIDTH
+from sdtlib.markup import EFFECT_LABELS
 
-METHOD_LABELS = style.METHOD_LABELS | {"hierarchical": "Hierarchical model"}
+METHOD_LABELS = markup.METHOD_LABELS | {"hierarchical": "Hierarchical model"}
 METHOD_COLOURS = style.METHOD_COLOURS | {"hierarchical": GREEN}
 MARKERS = "os^DvP"
 MAX_PANELS = 8

@@ -4,7 +4,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from sdtlib.figures.style import GREEN, GREY, METHOD_COLOURS, METHOD_LABELS, WIDTH
+from sdtlib.figures.style import GREEN, GREY, METHOD_COLOURS, WIDTH
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.study.summary import wilson
 
 

@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from sdtlib.figures.davis import COLOURS
-from sdtlib.figures.style import INK, METHOD_COLOURS, METHOD_LABELS, WIDTH
+from sdtlib.figures.style import INK, METHOD_COLOURS, WIDTH
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.standards import ALPHA
 
 PUBLISHED = {"marker": "D", "markersize": 6, "markerfacecolor": "none", "markeredgewidth": 0.8}

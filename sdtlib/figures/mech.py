@@ -13,18 +13,8 @@ from matplotlib.ticker import PercentFormatter
 from scipy.stats import gaussian_kde
 
 from sdtlib.figures import analysis
-from sdtlib.figures.style import (
-    BLUE,
-    EFFECT_LABELS,
-    GREY,
-    INK,
-    METHOD_COLOURS,
-    METHOD_LABELS,
-    ORANGE,
-    SKY,
-    WIDTH,
-    axes,
-)
+from sdtlib.figures.style import BLUE, GREY, INK, METHOD_COLOURS, ORANGE, SKY, WIDTH, axes
+from sdtlib.markup import EFFECT_LABELS, METHOD_LABELS
 from sdtlib.standards import ALPHA
 from sdtlib.study.summary import wilson
 

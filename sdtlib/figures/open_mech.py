@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from sdtlib.figures.style import GREY, INK, METHOD_COLOURS, METHOD_LABELS, WIDTH, axes
+from sdtlib.figures.style import GREY, INK, METHOD_COLOURS, WIDTH, axes
+from sdtlib.markup import METHOD_LABELS
 from sdtlib.standards import ALPHA
 from sdtlib.study.surface import Surface
 

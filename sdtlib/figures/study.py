@@ -9,16 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import NullFormatter, PercentFormatter, ScalarFormatter
 
-from sdtlib.figures.style import (
-    EFFECT_LABELS,
-    GREY,
-    INK,
-    METHOD_COLOURS,
-    METHOD_LABELS,
-    VERMILION,
-    WIDTH,
-    axes,
-)
+from sdtlib.figures.style import GREY, INK, METHOD_COLOURS, VERMILION, WIDTH, axes
+from sdtlib.markup import EFFECT_LABELS, METHOD_LABELS
 from sdtlib.standards import ALPHA
 from sdtlib.study.planning import PESSIMISM, Plan
 

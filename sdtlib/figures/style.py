@@ -11,18 +11,6 @@ PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, GREY, INK)
 
 SIGNAL, NOISE = BLUE, ORANGE
 METHOD_COLOURS = {"point": ORANGE, "glm": VERMILION, "glmm_intercepts": PURPLE, "glmm": BLUE}
-METHOD_LABELS = {
-    "point": "Point estimates",
-    "glm": "GLM",
-    "glmm_intercepts": "GLMM, intercepts only",
-    "glmm": "GLMM with slopes",
-}
-EFFECT_LABELS = {
-    "dprime": "d′",
-    "criterion": "c",
-    "dprime_diff": "Difference in d′",
-    "criterion_diff": "Difference in c",
-}
 
 #: Inches. A figure this wide fills the page's column at about the size of its text.
 WIDTH = 7.2

@@ -9,8 +9,7 @@ import pandas as pd
 from sdtlib.coding import code, responses
 from sdtlib.errors import InputError
 from sdtlib.ratings.roc import a_z, d_a, maximise
-
-MAX_POINTS = 20
+from sdtlib.reading.scale import MAX_POINTS
 
 
 @dataclass(frozen=True)

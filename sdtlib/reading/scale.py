@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from sdtlib.errors import InputError
-from sdtlib.ratings.counts import MAX_POINTS
 from sdtlib.reading.rows import Rows
 from sdtlib.reading.values import NUMBER, Values, code_key, quote, texts
+
+#: The most ratings that a scale may have.
+MAX_POINTS = 20
 
 
 @dataclass(frozen=True)

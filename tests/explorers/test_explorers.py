@@ -13,9 +13,8 @@ import sdtlib
 from sdtlib import davis, decision
 from sdtlib.explorers import results, theory
 from sdtlib.explorers.script import script
-from sdtlib.figures.style import METHOD_LABELS
 from sdtlib.hierarchical import POPULATION
-from sdtlib.markup import interval, number
+from sdtlib.markup import METHOD_LABELS, interval, number
 from sdtlib.ratings.roc import a_z
 from sdtlib.study.maps import size_map
 
