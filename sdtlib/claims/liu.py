@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 
 from sdtlib import davis, decision
 from sdtlib.claims import COLUMNS, UNCHECKABLE, verdict
-from sdtlib.hierarchical import POPULATION, fit_hierarchical, population_draws, summarise
+from sdtlib.hierarchical import POPULATION, population_draws, summarise
 from sdtlib.markup import interval, listing, number
 from sdtlib.point import dprime_and_criterion
 from sdtlib.published import published
@@ -26,19 +26,8 @@ CLOSE = f"within {MEAN_TOLERANCE} of the published mean"
 type Finding = tuple[str, str, str, str]
 
 
-def claims(
-    seed: int = 1, draws: int = 5000, chains: int = 4, rounding: str = "even"
-) -> pd.DataFrame:
-    """Each claim of the thesis in order, with the columns in `sdtlib.claims.COLUMNS`.
-
-    The defaults are those of the chapters, whose cached fit this shares.
-    """
-    fit = fit_hierarchical(davis.counts(rounding), "liu", seed=seed, draws=draws, chains=chains)
-    return judge(fit, seed, rounding)
-
-
 def judge(fit: xr.DataTree, seed: int = 1, rounding: str = "even") -> pd.DataFrame:
-    """The table of `claims`, given a posterior for Davis's ten conditions."""
+    """Each claim of the thesis, in `sdtlib.claims.COLUMNS`, given a fit to Davis's counts."""
     stated = published("liu_claims").set_index("key")
     for name, means in published("liu_table2").groupby("parameter")["mean"]:
         stated.loc[f"table_{name}", "published"] = f"means {_span(means)}, with intervals"

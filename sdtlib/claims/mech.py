@@ -8,12 +8,11 @@ from scipy.special import ndtri
 from scipy.stats import binomtest, fisher_exact
 
 from sdtlib.claims import COLUMNS, UNCHECKABLE, verdict
-from sdtlib.design import Design
 from sdtlib.markup import METHOD_LABELS, interval, listing, number
 from sdtlib.published import published
 from sdtlib.simulation import simulate
 from sdtlib.standards import ALPHA, INTERVAL
-from sdtlib.study.simulation_study import Study, power
+from sdtlib.study.simulation_study import Study
 
 #: The paper's name for each effect. Knowledge is a coefficient, and so minus the change in c.
 TERMS = {"dprime": "Correctness", "criterion_diff": "Knowledge", "dprime_diff": "Interaction"}
@@ -27,16 +26,8 @@ Z = ndtri(INTERVAL[1])
 type Finding = tuple[str, str, str, str]
 
 
-def claims(seed: int = 1, replications: int = 1000) -> pd.DataFrame:
-    """Each claim of the paper, with the columns in `sdtlib.claims.COLUMNS`.
-
-    The defaults are those of the chapters, whose cached study this shares.
-    """
-    return judge(power(Design.mech(), replications, seed=seed, cached=True))
-
-
 def judge(study: Study) -> pd.DataFrame:
-    """The table of `claims`, given a study of the paper's design by at least its three methods."""
+    """Each claim of the paper, in `sdtlib.claims.COLUMNS`, given a study of its design."""
     stated = published("mech_claims").set_index("key")
     findings = [*_data(study, stated), *_estimates(study, stated), *_rates(study)]
     ours = pd.DataFrame(findings, columns=["key", "ours", "verdict", "basis"]).set_index("key")

@@ -1,5 +1,6 @@
 """`plan`: the cheapest participants × items that reach a target power with the GLMM."""
 
+import itertools
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,6 @@ from sdtlib.study.surface import Surface
 CAUTION = 1.645
 #: The SDs are multiplied by this in the second search.
 PESSIMISM = 1.5
-#: Most designs tried as the recommendation, before the last is given with its measured power.
-ATTEMPTS = 6
 
 
 @dataclass(frozen=True)
@@ -236,16 +235,18 @@ def _search(
     )
 
     largest, size = (int(participants[-1]), int(items[-1])), cheapest(-CAUTION)
-    for attempt in range(1, ATTEMPTS + 1):
+    for attempt in itertools.count(1):
         # The largest design is slow to simulate, and a clear miss needs no fine measure.
         hopeless = size == largest and surface.power(*size, errors=3) < goal.target_power
         surface = simulate([size], replications // (4 if hopeless else 1), "{} × {}".format(*size))
         count, failed, detected = rows[size]
         measured = detected / max(count - failed, 1)
         reached = min(measured, float(surface.power(*size, -CAUTION))) >= goal.target_power
-        if reached or size == largest or attempt == ATTEMPTS:
+        if reached or size == largest:
             break
-        size = cheapest(-CAUTION * (1 + attempt / 2), above=float(goal.cost(design, *size)))
+        # Each miss takes a longer step, so the search soon succeeds or runs out of sizes.
+        dearer = float(goal.cost(design, *size)) * (1 + attempt**2 / 100)
+        size = cheapest(-CAUTION * (1 + attempt / 2), above=dearer)
     chosen = design.replace(participants=size[0], items=size[1])
     return Search(chosen, bool(reached), surface, _points(rows))
 

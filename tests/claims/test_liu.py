@@ -12,7 +12,7 @@ def keyed(table):
 
 @pytest.fixture(scope="module")
 def found():
-    return keyed(liu.claims())
+    return keyed(liu.judge(fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)))
 
 
 def test_every_claim_is_judged(found):
