@@ -9,6 +9,8 @@ repository:
   url: ""
   branch: main
 
+only_build_toc_files: true
+
 execute:
   execute_notebooks: "off"
 

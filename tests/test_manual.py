@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from sdtlib import design
 from sdtlib.book.chapters import find
@@ -42,6 +43,7 @@ def folder(tmp_path, monkeypatch):
     """A working folder with the example files, in which running a chapter is only recorded."""
     shutil.copytree(ROOT / "data/example", tmp_path / "data/example")
     shutil.copytree(ROOT / "params", tmp_path / "params")
+    shutil.copy(ROOT / "book/manual/design.yml", tmp_path)
     monkeypatch.chdir(tmp_path)
     # Everything up to these is real. The build runs the chapters, and other tests these functions.
     for name in ("book.site.build_site", "book.report.write_report", "course.folder.write_course"):
@@ -72,7 +74,9 @@ def test_every_command_and_option_is_in_the_manual():
             )
 
 
-def test_every_design_parameter_is_in_the_manual_and_reaches_a_report():
+def test_every_design_parameter_is_described_and_has_an_example():
+    example = yaml.safe_load((ROOT / "book/manual/design.yml").read_bytes())
+    assert list(example) == list(design.PARAMETERS)
     for name in design.PARAMETERS:
         assert f"`{re.sub('_sd_.*', '_sd_EFFECT', name)}`" in TEXT["studies.md"]
         assert name in find("plan_study").parameters

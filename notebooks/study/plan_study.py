@@ -162,8 +162,8 @@ figure(
 
 # %%
 say(f"""
-Under those SDs the design above has a power of {plan.power_if_pessimistic:.0%}, and the
-search ends as follows.
+Under those SDs the design above has a power of {wording.measured(plan.pessimistic, chosen)}.
+The search ends as follows.
 
 > {wording.verdict(plan, plan.pessimistic)}
 """)
@@ -191,11 +191,11 @@ figure(
 # %%
 planned = null.set_index("method").loc["glmm"]
 inflated = null[(null["rate_low"] > ALPHA) & (null["method"] != "glmm")]
-holds = (
-    "is above α, so treat its detections with care"
-    if planned["rate_low"] > ALPHA
-    else "is consistent with holding α"
-)
+holds = "is consistent with holding α"
+if planned["rate_low"] > ALPHA:
+    holds = "is above α, so treat its detections with care"
+elif planned["rate_high"] > 2 * ALPHA:
+    holds = "is too rough to judge: ask for more replications"
 named = [f"{METHOD_LABELS[row.method]} ({row.rate:.1%})" for row in inflated.itertuples()]
 others = "None of the other analyses is clearly above α in this design."
 others = f"Other analyses exceed α here: {listing(named)}." if named else others

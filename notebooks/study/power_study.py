@@ -99,12 +99,12 @@ for method, rows in null.groupby("method", sort=False):
     judged = "**exceeds α**" if (lowest > ALPHA).any() else "no clear excess over α"
     findings.append(f"- {METHOD_LABELS[method]}: {span}; {judged}.")
 lead = (
-    "In {numref}`fig-study_rates_1`, the effects that are truly zero give these rates:\n\n"
+    "Across the study ({numref}`fig-study_rates_1`), effects that are truly zero give:\n\n"
     + "\n".join(findings)
 )
 say(f"""
 {"Only the first twelve combinations are drawn." if len(panels) > 12 else ""}
-{lead if findings else "No effect in {numref}`fig-study_rates_1` is zero, so it says nothing of α."}
+{lead if findings else "No effect is zero ({numref}`fig-study_rates_1`), so α is untested."}
 """)
 
 # %% [markdown]

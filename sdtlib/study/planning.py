@@ -39,11 +39,16 @@ class Search:
     surface: Surface
     points: pd.DataFrame
 
+    def at(self, design: Design) -> pd.Series:
+        """The row of `points` for a design's sizes."""
+        return self.points.set_index(["participants", "items"]).loc[
+            design.participants, design.items
+        ]
+
     @property
     def measured(self) -> pd.Series:
-        """The row of `points` for the design."""
-        sizes = self.design.participants, self.design.items
-        return self.points.set_index(["participants", "items"]).loc[sizes]
+        """The row of `points` for the search's own design."""
+        return self.at(self.design)
 
     @property
     def ceiling(self) -> float:
@@ -74,14 +79,6 @@ class Plan:
     def design(self) -> Design | None:
         """The recommended design; None if no size on offer reaches the target."""
         return self.expected.design if self.expected.reached else None
-
-    @property
-    def power_if_pessimistic(self) -> float:
-        """The simulated power of the chosen design if the SDs turn out half as large again."""
-        chosen, points = self.expected.design, self.pessimistic.points
-        return points.set_index(["participants", "items"])["power"][
-            chosen.participants, chosen.items
-        ]
 
     def false_positives(self) -> pd.DataFrame:
         """Each method's rate of detecting the effect, at the chosen size, when it is absent."""
@@ -173,8 +170,7 @@ def plan(
     with open_runner(settings, out, cached, workers, scheduler, progress) as runner:
         expected = _search(runner, design, goal, replications, "SDs as given")
         chosen = expected.design
-        also = [(chosen.participants, chosen.items)]
-        pessimistic = _search(runner, wider, goal, replications // 3, "Larger SDs", also)
+        pessimistic = _search(runner, wider, goal, replications // 3, "Larger SDs", chosen)
         null = chosen.replace(**{effect: 0.0})
         results = runner.run([null], METHODS, max(2 * replications // 5, 2), "False positives")
     return Plan(
@@ -188,7 +184,7 @@ def _search(
     goal: Goal,
     replications: int,
     title: str,
-    also: list[tuple[int, int]] | None = None,
+    also: Design | None = None,
 ) -> Search:
     effect, (participants, items) = goal.target(design), goal.sizes(design)
     surface = Surface.from_theory(design, effect)
@@ -228,11 +224,9 @@ def _search(
     surface = simulate(boundary(_spread(reachable, 5)), replications // 16, "the boundary")
     best = cheapest(0)[1]
     near = items[(items > best / 1.6) & (items < best * 1.6)]
-    surface = simulate(
-        [*dict.fromkeys(boundary(_spread(near, 3)) + (also or []))],
-        replications // 6,
-        "near the cheapest",
-    )
+    surface = simulate(boundary(_spread(near, 3)), replications // 6, "near the cheapest")
+    if also:
+        surface = simulate([(also.participants, also.items)], replications, "the first answer")
 
     largest, size = (int(participants[-1]), int(items[-1])), cheapest(-CAUTION)
     for attempt in itertools.count(1):

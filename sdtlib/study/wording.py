@@ -1,5 +1,6 @@
 """Designs and plans, in words."""
 
+import numpy as np
 import pandas as pd
 
 from sdtlib.design import FACTORS, PARAMETERS, Design
@@ -7,6 +8,7 @@ from sdtlib.markup import listing, number
 from sdtlib.standards import ALPHA
 from sdtlib.study.planning import PESSIMISM, Plan, Search
 
+MAX_ITEMS = int(PARAMETERS["items"].high)
 NAMES = {
     "dprime": "d′",
     "criterion": "c",
@@ -75,9 +77,9 @@ def default_sds(design: Design) -> bool:
     return all(getattr(design, one) == getattr(default, one) for one in PARAMETERS if "_sd_" in one)
 
 
-def measured(search: Search) -> str:
-    """The power simulated at a search's design, with its Monte Carlo interval."""
-    row = search.measured
+def measured(search: Search, design: Design | None = None) -> str:
+    """The power simulated at a search's own sizes or a design's, with its Monte Carlo interval."""
+    row = search.at(design or search.design)
     failed = f", of which {row['failed']:.0f} failed to converge" if row["failed"] else ""
     return (
         f"{row['power']:.1%} (95% Monte Carlo interval {row['power_low']:.1%} to "
@@ -99,9 +101,12 @@ def verdict(plan: Plan, search: Search | None = None) -> str:
     text = f"No design on offer is sure to reach {target:.0%} power. "
     text += f"With {sizes} it is {measured(search)}."
     if search.ceiling < target:
+        items = np.arange(design.items, MAX_ITEMS)
+        fewest = items[search.surface.power(np.inf, items) >= target]
+        advice = f"It takes more than {fewest[0]:,} items." if fewest.size else "Allow more items."
         return text + (
             f" The items are the limit: with {design.items}, no number of participants gives more "
-            f"than about {search.ceiling:.0%}. Allow more items."
+            f"than about {search.ceiling:.0%}. {advice}"
         )
     if (most := search.surface.power(design.participants, float("inf"))) < target:
         return text + (
@@ -137,5 +142,5 @@ def methods_paragraph(plan: Plan, formula: str, version: str) -> str:
         f"({design.trials_per_participant} trials each). Power to detect {NAMES[effect]} was "
         f"{measured(search)}. With that effect set to zero, the false-positive rate was "
         f"{null['rate']:.1%} ({null['rate_low']:.1%} to {null['rate_high']:.1%}). With SDs "
-        f"{PESSIMISM:g} times as large, power was {plan.power_if_pessimistic:.0%}."
+        f"{PESSIMISM:g} times as large, power was {measured(plan.pessimistic, design)}."
     )
