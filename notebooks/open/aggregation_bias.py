@@ -228,10 +228,10 @@ table(
 )
 
 # %%
-fooled = [f"*{METHOD_LABELS[name]}*" for name in invented.index[high < 0]]
+fooled = [f"*{METHOD_LABELS[name].replace(', ', ' with ')}*" for name in invented.index[high < 0]]
 point, glmm = invented.loc["point"], invented.loc["glmm"]
 say(f"""
-In {{numref}}`tab-open-invented` the motley items look harder, beyond Monte Carlo error, to:
+In {{numref}}`tab-open-invented` the motley items look harder, beyond Monte Carlo error, to
 {listing(fooled, "no method")}. Point estimates put the difference at {number(point["bias"])} and
 declare it real in {point["rate"]:.0%} of experiments. (Some of those false positives would arise
 anyway, since a t-test ignores the luck of the items.) The GLMM with slopes puts it at

@@ -151,7 +151,7 @@ Now follow the t-test on point estimates. Going from {people} brings
 {moved(more_items, "point", "false_positives")}. The formula says what to expect. The t-test sees
 $a/P + e/PI$ and misses $b/I$. Participants shrink the part that it sees, until the luck of the
 items stands out as a "significant" effect. Items shrink $b/I$ and $e/PI$ in step, which leaves
-their ratio, and so the error rate, much where it was.
+their ratio alone, so the error rate moves much less.
 """)
 
 # %%

@@ -105,10 +105,6 @@ table(wording.assumptions(design), "plan_assumptions", "The population that was 
 # and the third, but never the second. That is why the curves of {numref}`fig-plan_curves` can level
 # off short of certainty.
 
-# %% tags=["hide-input"]
-shares = variance_components(chosen).loc[plan.effect]
-shares /= shares.sum()
-
 # %%
 figure(
     draw.power_curves(plan),
@@ -120,6 +116,8 @@ figure(
 )
 
 # %%
+shares = variance_components(chosen).loc[plan.effect]
+shares /= shares.sum()
 options = plan.alternatives()
 capped = options.loc[options["ceiling"] < target_power, "items"]
 warning = f"""With {capped.max()} items or fewer, **no number of participants reaches the
