@@ -51,7 +51,7 @@ class Fit:
             for term in ("1", *slopes):
                 if f"{term}|{factor}_sigma" in self.posterior["posterior"]:
                     rows.append((self.method, factor, *self._meaning(term)))
-                    draws.append(self._flat(f"{term}|{factor}_sigma"))
+                    draws.append(flat_draws(self.posterior, f"{term}|{factor}_sigma"))
         table = pd.DataFrame(rows, columns=["method", "factor", "effect", "contrast"])
         return table.join(summarise(np.transpose(draws))) if rows else table
 
@@ -63,7 +63,7 @@ class Fit:
             if name not in self.posterior["posterior"]:
                 continue
             pairs = self.posterior["posterior"][f"{factor}__pair_dim"].to_numpy()
-            for pair, values in zip(pairs, self._flat(name).T, strict=True):
+            for pair, values in zip(pairs, flat_draws(self.posterior, name).T, strict=True):
                 meanings = [self._meaning(term) for term in pair.split(", ")]
                 flips = sum(effect.startswith("criterion") for effect, _ in meanings)
                 rows.append((self.method, factor, *meanings[0], *meanings[1]))
@@ -100,12 +100,10 @@ class Fit:
                 predictor += design[cell, column] * values[draw][level]
         return (rng.random(len(cell)) < ndtr(predictor)).astype(np.int64)
 
-    def _flat(self, name: str) -> np.ndarray:
-        values = self.posterior["posterior"][name].to_numpy()
-        return values.reshape(-1, *values.shape[2:])
-
     def _coefficients(self) -> np.ndarray:
-        return np.column_stack([self._flat(name) for name in ("Intercept", *self.coding.cells)])
+        return np.column_stack(
+            [flat_draws(self.posterior, name) for name in ("Intercept", *self.coding.cells)]
+        )
 
     def _deviations(self, factor: str) -> dict[int, np.ndarray]:
         """Draws × levels of each term that varies by the factor, by the term's column."""
@@ -115,7 +113,11 @@ class Fit:
                 f"The fit has no effects by {factor}. Fit a GLMM with group_effects=True."
             )
         names = (f"{term}|{factor}" for term in ("1", *self.coding.cells))
-        return {column: self._flat(name) for column, name in enumerate(names) if name in posterior}
+        return {
+            column: flat_draws(self.posterior, name)
+            for column, name in enumerate(names)
+            if name in posterior
+        }
 
     def _meaning(self, term: str) -> tuple[str, str]:
         """The effect, and its contrast, that a term is or is minus."""
@@ -124,6 +126,12 @@ class Fit:
             return effect, ""
         number, conditions = term.split("_")[-1], self.coding.conditions
         return effect, f"{conditions[int(number) - 1 if number.isdigit() else 1]} − {conditions[0]}"
+
+
+def flat_draws(fit: xr.DataTree, name: str) -> np.ndarray:
+    """A variable's draws, with the chains end to end on the first axis."""
+    values = fit["posterior"][name].to_numpy()
+    return values.reshape(-1, *values.shape[2:])
 
 
 def summarise(draws: np.ndarray) -> pd.DataFrame:

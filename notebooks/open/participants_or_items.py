@@ -47,7 +47,14 @@ from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_statu
 from sdtlib.figures import open_mech as draw
 from sdtlib.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, interval, listing, number, say, table
-from sdtlib.study.maps import check_shortcut, percent, pool, size_design, size_map
+from sdtlib.study.maps import (
+    check_shortcut,
+    describe_shortcut,
+    percent,
+    pool,
+    size_design,
+    size_map,
+)
 from sdtlib.study.surface import Surface
 from sdtlib.study.variance import variance_components
 
@@ -159,12 +166,7 @@ hardest = size_design(max(participant_counts), max(item_counts), max(sd_multiple
 shortcut = check_shortcut(hardest, "dprime_diff", replications, seed)
 
 # %%
-apart = (shortcut["missed"] - shortcut["null"]).abs() > 1.96 * shortcut["error"]
-compared = listing(
-    f"{row['missed']:.0%} against {row['null']:.0%} for the *{METHOD_LABELS[name]}* "
-    f"({'beyond' if apart[name] else 'within'} Monte Carlo error)"
-    for name, row in shortcut.iterrows()
-)
+compared = describe_shortcut(shortcut)
 say(f"""
 :::{{note}}
 Mixed models are slow, so their fits do double duty. Their "false positives" are the intervals that

@@ -44,9 +44,17 @@ import sdtlib
 from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
 from sdtlib.figures import open_mech as draw
 from sdtlib.markup import METHOD_LABELS
-from sdtlib.page import begin, figure, listing, number, say, table
+from sdtlib.page import begin, figure, number, say, table
 from sdtlib.study.aggregation import false_positive_rate, glm_errors
-from sdtlib.study.maps import SOURCES, check_shortcut, percent, pool, source_design, source_map
+from sdtlib.study.maps import (
+    SOURCES,
+    check_shortcut,
+    describe_shortcut,
+    percent,
+    pool,
+    source_design,
+    source_map,
+)
 
 begin()
 
@@ -156,12 +164,7 @@ hardest = source_design("Participants' d′", max(source_sds), weak_dprime)
 shortcut = check_shortcut(hardest, "dprime", replications, seed)
 
 # %%
-apart = (shortcut["missed"] - shortcut["null"]).abs() > 1.96 * shortcut["error"]
-compared = listing(
-    f"{row['missed']:.0%} against {row['null']:.0%} for the *{METHOD_LABELS[name]}* "
-    f"({'beyond' if apart[name] else 'within'} Monte Carlo error)"
-    for name, row in shortcut.iterrows()
-)
+compared = describe_shortcut(shortcut)
 say(f"""
 :::{{note}}
 As in {{ref}}`participants_or_items`, the mixed models' false positives are the intervals that miss

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from sdtlib import markup
 from sdtlib.figures import style
-from sdtlib.figures.style import BLUE, GREEN, GREY, INK, PALETTE, WIDTH
+from sdtlib.figures.style import BLUE, GREEN, GREY, INK, PALETTE
 from sdtlib.markup import EFFECT_LABELS
 
 METHOD_LABELS = markup.METHOD_LABELS | {"hierarchical": "Hierarchical model"}
@@ -114,7 +114,7 @@ def shrinkage(participants: pd.DataFrame, labels: Sequence[str], ax: Axes | None
 def ranked(items: pd.DataFrame) -> np.ndarray:
     """The model's values for items, from lowest to highest, in a band of their intervals."""
     effects = [effect for effect in EFFECTS if f"model_{effect}" in items]
-    panels = plt.subplots(1, len(effects), figsize=(WIDTH, 2.8), squeeze=False)[1][0]
+    panels = style.subplots(1, len(effects), 2.8)[0]
     for ax, effect in zip(panels, effects, strict=True):
         name = f"model_{effect}"
         rows, rank = items.sort_values(name), np.arange(len(items)) + 1
@@ -138,7 +138,7 @@ def _by_method(tables: list[pd.DataFrame]) -> np.ndarray:
 
 def _panels(count: int, height: float, sharey: bool) -> np.ndarray:
     rows = -(-count // 2)
-    panels = plt.subplots(rows, 2, figsize=(WIDTH, rows * height), sharey=sharey)[1].ravel()
+    panels = style.subplots(rows, 2, rows * height, sharey=sharey).ravel()
     for ax in panels[count:]:
         ax.set_visible(False)
     return panels

@@ -1,9 +1,7 @@
 """Figures for Mech (2022): the simulated data, the fits, and the rates over replications."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -13,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.stats import gaussian_kde
 
 from sdtlib.figures import analysis
-from sdtlib.figures.style import BLUE, GREY, INK, METHOD_COLOURS, ORANGE, SKY, WIDTH, axes
+from sdtlib.figures.style import BLUE, GREY, INK, METHOD_COLOURS, ORANGE, SKY, axes, subplots
 from sdtlib.markup import EFFECT_LABELS, METHOD_LABELS
 from sdtlib.standards import ALPHA
 from sdtlib.study.summary import wilson
@@ -21,7 +19,7 @@ from sdtlib.study.summary import wilson
 
 def probabilities(trials: pd.DataFrame, steps: Mapping[str, np.ndarray]) -> np.ndarray:
     """For each step of the generator, the chance of a "yes" by participant and item."""
-    panels = _panels(len(steps), 1, 1.45 * len(steps) + 0.4, sharex=True)
+    panels = subplots(len(steps), 1, 1.45 * len(steps) + 0.4, sharex=True).ravel()
     for ax, (title, values) in zip(panels, steps.items(), strict=True):
         grid = trials.assign(p=values).pivot_table("p", "participant", "item")
         image = ax.imshow(grid, cmap="PuOr", vmin=0, vmax=1, aspect="auto", interpolation="none")
@@ -54,7 +52,7 @@ def estimates(*tables: pd.DataFrame) -> np.ndarray:
 
 def traces(fit: xr.DataTree, variables: Sequence[str], most: int = 500) -> np.ndarray:
     """The first draws of every chain, a panel for each variable."""
-    panels = _panels(len(variables), 1, 1.1 * len(variables) + 0.4, sharex=True)
+    panels = subplots(len(variables), 1, 1.1 * len(variables) + 0.4, sharex=True).ravel()
     for ax, name in zip(panels, variables, strict=True):
         ax.plot(fit["posterior"][name].to_numpy()[:, :most].T, linewidth=0.5, alpha=0.75)
         ax.set_title(name)
@@ -66,7 +64,7 @@ def overlay(bambi: xr.DataTree, ours: xr.DataTree, variables: Sequence[str]) -> 
     """Bambi's draws of each variable as a histogram, under the fast sampler's as a curve."""
     columns = min(4, len(variables))
     rows = -(-len(variables) // columns)
-    panels = _panels(rows, columns, 1.35 * rows + 0.5)
+    panels = subplots(rows, columns, 1.35 * rows + 0.5).ravel()
     for ax, name in zip(panels, variables, strict=False):
         theirs, fast = (fit["posterior"][name].to_numpy().ravel() for fit in (bambi, ours))
         low, high = np.quantile(theirs, [0.0005, 0.9995])
@@ -86,7 +84,7 @@ def overlay(bambi: xr.DataTree, ours: xr.DataTree, variables: Sequence[str]) -> 
 
 def shrinkage(pairs: Mapping[str, pd.DataFrame]) -> np.ndarray:
     """For each data set, a line from every participant's ``own`` d′ to the ``model``'s."""
-    panels = _panels(1, len(pairs), 3.6, sharey=True)
+    panels = subplots(1, len(pairs), 3.6, sharey=True).ravel()
     for ax, (title, pair) in zip(panels, pairs.items(), strict=True):
         ax.plot(pair[["own", "model"]].to_numpy().T, color=GREY, linewidth=0.6, alpha=0.6)
         for x, (name, method) in enumerate({"own": "point", "model": "glmm"}.items()):
@@ -100,7 +98,7 @@ def shrinkage(pairs: Mapping[str, pd.DataFrame]) -> np.ndarray:
 def replications(rows: pd.DataFrame, truth: float) -> np.ndarray:
     """One effect's estimate and interval in each replication, a panel for each method."""
     methods = list(rows["method"].unique())
-    panels = _panels(len(methods), 1, 1.5 * len(methods) + 0.4, sharex=True, sharey=True)
+    panels = subplots(len(methods), 1, 1.5 * len(methods) + 0.4, sharex=True, sharey=True).ravel()
     for ax, method in zip(panels, methods, strict=True):
         own = rows[(rows["method"] == method) & ~rows["failed"]]
         x, detected = own["replication"] + 1, own["detected"].to_numpy(bool)
@@ -119,7 +117,7 @@ def replications(rows: pd.DataFrame, truth: float) -> np.ndarray:
 def rates(ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
     """Every method's detection rate, a panel for each term, with any published rates below."""
     terms, methods = list(ours["term"].unique()), list(ours["method"].unique())
-    panels = _panels(1, len(terms), 3.0, sharex=True, sharey=True)
+    panels = subplots(1, len(terms), 3.0, sharex=True, sharey=True).ravel()
     for ax, term in zip(panels, terms, strict=True):
         for row in ours[ours["term"] == term].itertuples():
             y, colour = methods.index(row.method), METHOD_COLOURS[row.method]
@@ -158,8 +156,3 @@ def by_participants(summaries: Mapping[str, pd.DataFrame], ax: Axes | None = Non
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.legend(loc="upper left")
     return ax
-
-
-def _panels(rows: int, columns: int, height: float, **shared: Any) -> np.ndarray:
-    figure = plt.figure(figsize=(WIDTH, height))
-    return figure.subplots(rows, columns, squeeze=False, **shared).ravel()

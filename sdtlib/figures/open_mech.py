@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from sdtlib.figures.style import GREY, INK, METHOD_COLOURS, WIDTH, axes
+from sdtlib.figures.style import GREY, INK, METHOD_COLOURS, axes, subplots
 from sdtlib.markup import METHOD_LABELS
 from sdtlib.standards import ALPHA
 from sdtlib.study.surface import Surface
@@ -142,8 +142,7 @@ def _percentages(ax: Axes, mark: float | None) -> None:
 
 
 def _panels(rows: int, columns: int, height: float) -> np.ndarray:
-    shared: dict[str, Any] = {"sharex": True, "sharey": True, "squeeze": False}
-    return plt.subplots(rows, columns, figsize=(WIDTH, height), **shared)[1]
+    return subplots(rows, columns, height, sharex=True, sharey=True)
 
 
 def _finish(panels: np.ndarray, x: str, y: str, legend: bool = True) -> np.ndarray:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -35,3 +36,8 @@ STYLE: dict[Any, Any] = {
 def axes(ax: Axes | None = None, height: float = 3.6) -> Axes:
     """The given axes, or new ones as wide as the page."""
     return ax if ax is not None else plt.subplots(figsize=(WIDTH, height))[1]
+
+
+def subplots(rows: int, columns: int, height: float, **shared: Any) -> np.ndarray:
+    """A rows × columns array of new axes, as wide as the page."""
+    return plt.subplots(rows, columns, figsize=(WIDTH, height), squeeze=False, **shared)[1]

@@ -14,7 +14,7 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
-from sdtlib.estimates import summarise
+from sdtlib.estimates import flat_draws, summarise
 from sdtlib.hierarchical import Standardised
 from sdtlib.nuts import fit_nuts
 from sdtlib.ratings.counts import RatingCounts, count_ratings, measures_of
@@ -126,22 +126,21 @@ class RatingFit:
     def sds(self) -> pd.DataFrame:
         """How much each parameter varies across participants."""
         names = self.posterior["posterior"]["parameter"].to_numpy()
-        return pd.DataFrame({"parameter": names}).join(summarise(self._flat("sd")))
+        return pd.DataFrame({"parameter": names}).join(summarise(flat_draws(self.posterior, "sd")))
 
     def replicate(self, rng: np.random.Generator) -> np.ndarray:
         """New counts for the same participants, from one posterior draw: for predictive checks."""
-        draw = rng.integers(len(self._flat("own")))
-        own, midpoint = self._flat("own")[draw], self._flat("midpoint")[draw]
+        draw = rng.integers(len(flat_draws(self.posterior, "own")))
+        own, midpoint = (
+            flat_draws(self.posterior, "own")[draw],
+            flat_draws(self.posterior, "midpoint")[draw],
+        )
         distances = np.exp(own[:, 3:]) @ offsets(len(self.data.ratings), self.data.noes)
         p = probabilities(np.hstack([own[:, :2], midpoint + own[:, 2:3] + distances]))
         return rng.multinomial(self.data.counts.sum(axis=2), p)
 
-    def _flat(self, name: str) -> np.ndarray:
-        values = self.posterior["posterior"][name].to_numpy()
-        return values.reshape(-1, *values.shape[2:])
-
     def _measures(self, name: str) -> dict[str, np.ndarray]:
-        draws = self._flat(name)
+        draws = flat_draws(self.posterior, name)
         return measures_of(draws[..., 0], np.exp(draws[..., 1])) | {"criterion": draws[..., 2]}
 
 

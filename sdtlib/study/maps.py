@@ -11,7 +11,7 @@ import pandas as pd
 
 from sdtlib.design import PARAMETERS, Design
 from sdtlib.errors import InputError, unknown
-from sdtlib.markup import interval
+from sdtlib.markup import METHOD_LABELS, interval, listing
 from sdtlib.parameters import METHODS, check
 from sdtlib.study.simulation_study import power
 from sdtlib.study.summary import wilson
@@ -136,6 +136,16 @@ def check_shortcut(design: Design, effect: str, replications: int, seed: int) ->
     )
     columns = {"missed": missed.mean(), "null": null.mean(), "error": (missed - null).sem()}
     return pd.DataFrame(columns).loc[list(MIXED)]
+
+
+def describe_shortcut(shortcut: pd.DataFrame) -> str:
+    """The result of `check_shortcut`, as part of a sentence."""
+    apart = (shortcut["missed"] - shortcut["null"]).abs() > 1.96 * shortcut["error"]
+    return listing(
+        f"{row['missed']:.0%} against {row['null']:.0%} for the *{METHOD_LABELS[name]}* "
+        f"({'beyond' if apart[name] else 'within'} Monte Carlo error)"
+        for name, row in shortcut.iterrows()
+    )
 
 
 def pool(cells: pd.DataFrame, rate: str = "false_positives") -> pd.DataFrame:
