@@ -10,7 +10,7 @@ import pandas as pd
 from joblib import cpu_count
 
 from benchmarks import cases, exactness, interfaces, peers, scale
-from sdtlib.cache import versions
+from sdtlib.base.cache import versions
 
 PARTS = {
     "peers": peers.against_nutpie,

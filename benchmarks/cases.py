@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sdtlib import Design, simulate
-from sdtlib.design import PARAMETERS
+from sdtlib.design.design import PARAMETERS
 
 
 def unbalanced(seed: int) -> pd.DataFrame:

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 import sdtlib
-from sdtlib import Design, models
-from sdtlib.calibration import calibrate, refit, uniformity
-from sdtlib.coding import code
+from sdtlib import Design
+from sdtlib.design.coding import code
+from sdtlib.models import probit as models
+from sdtlib.papers.mech.refits import refit
+from sdtlib.sampler.calibration import calibrate, uniformity
 from tests.oracles import brms_model, disagreement, probit, proper_priors
 
 type Rows = Iterator[dict[str, Any]]

@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from sdtlib.figures.style import STYLE
-from sdtlib.markup import escape, interval, listing, markdown_table, number, one_line, unescape
-from sdtlib.tables import to_csv
+from sdtlib.base.markup import escape, interval, listing, markdown_table, number, one_line, unescape
+from sdtlib.base.tables import to_csv
+from sdtlib.report.style import STYLE
 
 __all__ = ["begin", "escape", "figure", "interval", "listing", "number", "say", "table"]
 

@@ -11,20 +11,22 @@ def page(name):
     return (ROOT / "book/manual" / name).read_text(encoding="utf-8")
 
 
-def test_modules_import_only_from_earlier_stages():
-    rows = re.findall(r"^\| (\d+)\. [^|]+\|([^|]+)\|", page("architecture.md"), re.M)
-    stages = {name: int(stage) for stage, names in rows for name in re.findall(r"`(\w+)`", names)}
-    backwards = []
+def test_a_package_imports_only_from_those_listed_above_it():
+    rows = re.findall(r"^\| (`[^|]+)\|", page("architecture.md"), re.M)
+    place = {name: k for k, row in enumerate(rows) for name in re.findall(r"`(\w+)", row)}
+    forbidden = []
     for path in (ROOT / "sdtlib").rglob("*.py"):
         own = path.relative_to(ROOT / "sdtlib").parts[0].removesuffix(".py")
         if own == "__init__":
             continue
-        assert own in stages, f"architecture.md does not list {own}"
+        assert own in place, f"architecture.md does not list {own}"
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("sdtlib"):
                 names = node.module.split(".")[1:2] or [one.name for one in node.names]
-                backwards += [(own, name) for name in names if stages.get(name, 0) > stages[own]]
-    assert not backwards
+                for name in set(names) & set(place) - {own}:
+                    if place[name] > place[own] or name == "papers":
+                        forbidden.append((path.name, name))
+    assert not forbidden
 
 
 def test_every_public_name_is_in_the_manual_and_every_function_has_an_example():

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sdtlib import design
 from sdtlib.book.chapters import find
 from sdtlib.cli import main, parser
+from sdtlib.design import design
 
 ROOT = Path(__file__).parents[1]
 PAGES = [

@@ -43,11 +43,11 @@ emphasis = 1.2
 import numpy as np
 import pandas as pd
 
-from sdtlib import davis
-from sdtlib.decision import Payoffs, expected_value, optimal_beta, optimal_criterion
-from sdtlib.figures import davis as draw
-from sdtlib.hierarchical import fit_hierarchical, population_draws
+from sdtlib.models.hierarchical_pymc import fit_hierarchical, population_draws
 from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.papers.liu import davis
+from sdtlib.papers.liu import plots as draw
+from sdtlib.theory.decision import Payoffs, expected_value, optimal_beta, optimal_criterion
 
 begin()
 

@@ -36,10 +36,10 @@ rounding = "even"
 import numpy as np
 from scipy.stats import norm, ttest_1samp
 
-from sdtlib import davis
-from sdtlib.figures import davis as draw
 from sdtlib.page import begin, figure, interval, number, say, table
-from sdtlib.published import published
+from sdtlib.papers.liu import davis
+from sdtlib.papers.liu import plots as draw
+from sdtlib.papers.published import published
 
 begin()
 

@@ -38,19 +38,19 @@ rounding = "even"
 import numpy as np
 from scipy.stats import gamma, norm
 
-from sdtlib import davis
-from sdtlib.figures import davis as draw
-from sdtlib.hierarchical import (
+from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
+from sdtlib.models.hierarchical_pymc import (
     POPULATION,
     fit_hierarchical,
     hierarchical_model,
     liu_priors,
     population_draws,
 )
-from sdtlib.nuts import diagnostics
 from sdtlib.page import begin, figure, number, say, table
-from sdtlib.source import source
-from sdtlib.standards import MAX_R_HAT, MIN_ESS
+from sdtlib.papers.liu import davis
+from sdtlib.papers.liu import plots as draw
+from sdtlib.papers.source import source
+from sdtlib.sampler.nuts import diagnostics
 
 begin()
 

@@ -34,11 +34,16 @@ rounding = "even"
 # %%
 import numpy as np
 
-from sdtlib import davis
-from sdtlib.claims.liu import END_TOLERANCE, MEAN_TOLERANCE, beside_table2
-from sdtlib.figures import davis as draw
-from sdtlib.hierarchical import POPULATION, fit_hierarchical, population_draws, summarise
+from sdtlib.models.hierarchical_pymc import (
+    POPULATION,
+    fit_hierarchical,
+    population_draws,
+    summarise,
+)
 from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.papers.liu import davis
+from sdtlib.papers.liu import plots as draw
+from sdtlib.papers.liu.claims import END_TOLERANCE, MEAN_TOLERANCE, beside_table2
 
 begin()
 

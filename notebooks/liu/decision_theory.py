@@ -43,15 +43,15 @@ import pandas as pd
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.decision import (
+from sdtlib.page import begin, figure, number, say, table
+from sdtlib.report import theory_plots as theory
+from sdtlib.theory.decision import (
     Payoffs,
     expected_value,
     forced_choice_accuracy,
     optimal_beta,
     optimal_criterion,
 )
-from sdtlib.figures import theory
-from sdtlib.page import begin, figure, number, say, table
 
 begin()
 rng = np.random.default_rng(seed)

@@ -40,14 +40,14 @@ import bambi as bmb
 import numpy as np
 
 import sdtlib
-from sdtlib import models
 from sdtlib.analysis.checks import REPLICATES, predictions
-from sdtlib.coding import code
-from sdtlib.figures import analysis as compare
-from sdtlib.figures import mech as draw
-from sdtlib.nuts import diagnostics
+from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
+from sdtlib.design.coding import code
+from sdtlib.models import probit as models
 from sdtlib.page import begin, figure, interval, listing, number, say, table
-from sdtlib.standards import MAX_R_HAT, MIN_ESS
+from sdtlib.papers.mech import plots as draw
+from sdtlib.report import analysis_plots as compare
+from sdtlib.sampler.nuts import diagnostics
 
 begin()
 design = sdtlib.Design.from_parameters(globals())

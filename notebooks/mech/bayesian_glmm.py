@@ -42,14 +42,14 @@ from arviz_stats import mcse
 
 import sdtlib
 from sdtlib.analysis.checks import predictions
-from sdtlib.centring import nuts_priors
-from sdtlib.coding import code
-from sdtlib.figures import analysis as compare
-from sdtlib.figures import mech as draw
-from sdtlib.markup import EFFECT_LABELS, METHOD_LABELS
-from sdtlib.models import formula
-from sdtlib.nuts import diagnostics
+from sdtlib.base.markup import EFFECT_LABELS, METHOD_LABELS
+from sdtlib.design.coding import code
+from sdtlib.models.probit import formula
 from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.papers.mech import plots as draw
+from sdtlib.papers.mech.centring import nuts_priors
+from sdtlib.report import analysis_plots as compare
+from sdtlib.sampler.nuts import diagnostics
 
 begin()
 design = sdtlib.Design.from_parameters(globals())

@@ -40,13 +40,14 @@ import pandas as pd
 from scipy import stats
 
 import sdtlib
-from sdtlib import cache
-from sdtlib.calibration import RANKS, calibrate, refit, uniformity
-from sdtlib.figures import sampler as draw
-from sdtlib.nuts import diagnostics
+from sdtlib.base import cache
+from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
 from sdtlib.page import begin, figure, number, say, table
+from sdtlib.papers.mech import sampler_plots as draw
+from sdtlib.papers.mech.refits import refit
+from sdtlib.sampler.calibration import RANKS, calibrate, uniformity
 from sdtlib.sampler.latent import latent_noise
-from sdtlib.standards import MAX_R_HAT, MIN_ESS
+from sdtlib.sampler.nuts import diagnostics
 from sdtlib.study.replication import DRAWS, MOST_DRAWS
 
 begin()

@@ -39,9 +39,9 @@ import pandas as pd
 from scipy.stats import norm, ttest_1samp
 
 import sdtlib
-from sdtlib.figures import mech as draw
-from sdtlib.markup import EFFECT_LABELS
+from sdtlib.base.markup import EFFECT_LABELS
 from sdtlib.page import begin, figure, interval, number, say, table
+from sdtlib.papers.mech import plots as draw
 
 begin()
 design = sdtlib.Design.from_parameters(globals())

@@ -39,12 +39,19 @@ import pandas as pd
 from scipy.stats import binom, norm
 
 import sdtlib
-from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, beside_table1, printed_rates, table1
-from sdtlib.design import FACTORS
-from sdtlib.figures import mech as draw
-from sdtlib.markup import METHOD_LABELS
+from sdtlib.base.markup import METHOD_LABELS
+from sdtlib.design.design import FACTORS
 from sdtlib.page import begin, figure, interval, listing, number, say, table
-from sdtlib.published import published
+from sdtlib.papers.mech import plots as draw
+from sdtlib.papers.mech.claims import (
+    HELD,
+    INFLATED,
+    TOLERABLE,
+    beside_table1,
+    printed_rates,
+    table1,
+)
+from sdtlib.papers.published import published
 from sdtlib.study.summary import wilson
 from sdtlib.study.variance import variance_components
 

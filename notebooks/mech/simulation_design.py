@@ -51,11 +51,11 @@ import pandas as pd
 from scipy.stats import chi2
 
 import sdtlib
-from sdtlib.design import FACTORS
-from sdtlib.figures import mech as draw
-from sdtlib.markup import EFFECT_LABELS
+from sdtlib.base.markup import EFFECT_LABELS
+from sdtlib.design.design import FACTORS
+from sdtlib.design.simulation import draw_deviations, lay_out, stream, yes_probability
 from sdtlib.page import begin, figure, interval, number, say, table
-from sdtlib.simulation import draw_deviations, lay_out, stream, yes_probability
+from sdtlib.papers.mech import plots as draw
 
 begin()
 design = sdtlib.Design.from_parameters(globals())

@@ -42,11 +42,11 @@ import pandas as pd
 from scipy.stats import norm, t
 
 import sdtlib
-from sdtlib.figures import open_mech as draw
-from sdtlib.markup import METHOD_LABELS
+from sdtlib.base.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, interval, listing, number, say, table
-from sdtlib.study.aggregation import added_variance, expected_point_dprime, pooled_dprime
-from sdtlib.study.maps import MIXED, QUICK, percent
+from sdtlib.papers.mech import open_plots as draw
+from sdtlib.papers.mech.aggregation import added_variance, expected_point_dprime, pooled_dprime
+from sdtlib.papers.mech.maps import MIXED, QUICK, percent
 from sdtlib.study.summary import wilson
 
 begin()

@@ -39,14 +39,14 @@ import arviz_stats
 import numpy as np
 import pandas as pd
 
-from sdtlib import davis
-from sdtlib.decision import Payoffs, expected_value, likelihood_ratio, optimal_criterion
-from sdtlib.feedback.contrasts import describe
-from sdtlib.feedback.cost import cost_of_bias
-from sdtlib.feedback.joint import fit_joint
-from sdtlib.feedback.wording import named, quoted
-from sdtlib.figures import feedback as draw
 from sdtlib.page import begin, figure, number, say, table
+from sdtlib.papers.liu import davis
+from sdtlib.papers.liu import open_plots as draw
+from sdtlib.papers.liu.contrasts import describe
+from sdtlib.papers.liu.cost import cost_of_bias
+from sdtlib.papers.liu.joint import fit_joint
+from sdtlib.papers.liu.wording import named, quoted
+from sdtlib.theory.decision import Payoffs, expected_value, likelihood_ratio, optimal_criterion
 
 begin()
 

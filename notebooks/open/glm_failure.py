@@ -39,11 +39,11 @@ import numpy as np
 import pandas as pd
 
 import sdtlib
-from sdtlib.figures import open_mech as draw
 from sdtlib.page import begin, figure, listing, number, say, table
-from sdtlib.study.aggregation import added_variance, false_positive_rate, glm_errors
-from sdtlib.study.maps import percent, scale_sds
-from sdtlib.study.refits import refit_glm
+from sdtlib.papers.mech import open_plots as draw
+from sdtlib.papers.mech.aggregation import added_variance, false_positive_rate, glm_errors
+from sdtlib.papers.mech.maps import percent, scale_sds
+from sdtlib.papers.mech.refits import refit_glm
 from sdtlib.study.summary import wilson
 
 begin()

@@ -40,9 +40,10 @@ rope = 0.1
 import numpy as np
 import pandas as pd
 
-from sdtlib import davis
-from sdtlib.davis import IMPLICIT, INCOMPLETE, PAIRS, SINGLE
-from sdtlib.feedback.contrasts import (
+from sdtlib.page import begin, figure, listing, number, say, table
+from sdtlib.papers.liu import davis
+from sdtlib.papers.liu import open_plots as draw
+from sdtlib.papers.liu.contrasts import (
     WITH_HITS,
     WITHOUT_HITS,
     amount_slope,
@@ -51,12 +52,11 @@ from sdtlib.feedback.contrasts import (
     judge,
     pairwise,
 )
-from sdtlib.feedback.cost import cost_of_bias
-from sdtlib.feedback.joint import fit_joint, joint_model
-from sdtlib.feedback.wording import named, quoted, verdicts
-from sdtlib.figures import feedback as draw
-from sdtlib.page import begin, figure, listing, number, say, table
-from sdtlib.source import source
+from sdtlib.papers.liu.cost import cost_of_bias
+from sdtlib.papers.liu.davis import IMPLICIT, INCOMPLETE, PAIRS, SINGLE
+from sdtlib.papers.liu.joint import fit_joint, joint_model
+from sdtlib.papers.liu.wording import named, quoted, verdicts
+from sdtlib.papers.source import source
 
 begin()
 

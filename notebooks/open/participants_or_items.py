@@ -43,11 +43,11 @@ true_difference = 0.5
 import numpy as np
 import pandas as pd
 
-from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
-from sdtlib.figures import open_mech as draw
-from sdtlib.markup import METHOD_LABELS
+from sdtlib.base.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, interval, listing, number, say, table
-from sdtlib.study.maps import (
+from sdtlib.papers.mech import open_plots as draw
+from sdtlib.papers.mech.claims import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
+from sdtlib.papers.mech.maps import (
     check_shortcut,
     describe_shortcut,
     percent,
@@ -341,7 +341,7 @@ say(f"""The same number of trials buys a power of {two_ways[0]:.0%} or of {two_w
 
 # %% tags=["solution"]
 # Hint: the t-test sees the participant and trial parts, and the rate is 2Φ(−1.96/√F).
-from sdtlib.study.aggregation import false_positive_rate
+from sdtlib.papers.mech.aggregation import false_positive_rate
 
 online = variance_components(typical.replace(participants=480)).loc["dprime_diff"]
 online_rate = float(false_positive_rate(online.sum() / (online["participant"] + online["trial"])))

@@ -45,15 +45,15 @@ import pandas as pd
 from scipy.stats import chi2
 
 import sdtlib
-from sdtlib.design import PARAMETERS
-from sdtlib.figures import roc as draw
+from sdtlib.base.standards import ALPHA
+from sdtlib.design.design import PARAMETERS
+from sdtlib.design.rating_simulation import pooled_observer, true_observers
+from sdtlib.models.rating_counts import count_ratings
+from sdtlib.models.ratings import rating_model, rating_probabilities
 from sdtlib.page import begin, figure, interval, listing, number, say, table
-from sdtlib.published import published
-from sdtlib.ratings.counts import count_ratings
-from sdtlib.ratings.model import rating_model, rating_probabilities
-from sdtlib.ratings.simulation import pooled_observer, true_observers
-from sdtlib.source import source
-from sdtlib.standards import ALPHA
+from sdtlib.papers.published import published
+from sdtlib.papers.source import source
+from sdtlib.report import roc_plots as draw
 
 begin()
 

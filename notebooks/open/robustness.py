@@ -38,15 +38,15 @@ rounding = "even"
 import numpy as np
 import pandas as pd
 
-from sdtlib import davis
-from sdtlib.feedback.contrasts import WITH_HITS, WITHOUT_HITS, amount_slope, describe
-from sdtlib.feedback.joint import fit_joint
-from sdtlib.feedback.quadrature import PRIORS, SIZE, gamma_precision, jointly, separately
-from sdtlib.feedback.replicas import features, replicas
-from sdtlib.feedback.wording import named, quoted
-from sdtlib.figures import feedback as draw
 from sdtlib.page import begin, figure, interval, listing, number, say, table
-from sdtlib.published import published
+from sdtlib.papers.liu import davis
+from sdtlib.papers.liu import open_plots as draw
+from sdtlib.papers.liu.contrasts import WITH_HITS, WITHOUT_HITS, amount_slope, describe
+from sdtlib.papers.liu.joint import fit_joint
+from sdtlib.papers.liu.quadrature import PRIORS, SIZE, gamma_precision, jointly, separately
+from sdtlib.papers.liu.replicas import features, replicas
+from sdtlib.papers.liu.wording import named, quoted
+from sdtlib.papers.published import published
 
 begin()
 

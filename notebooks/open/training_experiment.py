@@ -42,13 +42,13 @@ import numpy as np
 import pandas as pd
 
 import sdtlib
-from sdtlib import davis
-from sdtlib.feedback.joint import fit_joint
-from sdtlib.feedback.quadrature import jointly
-from sdtlib.feedback.training import MAX_GROUP, as_design, assurance, group_size, outcome, t_power
-from sdtlib.feedback.wording import quoted
-from sdtlib.figures import feedback as draw
 from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.papers.liu import davis
+from sdtlib.papers.liu import open_plots as draw
+from sdtlib.papers.liu.joint import fit_joint
+from sdtlib.papers.liu.quadrature import jointly
+from sdtlib.papers.liu.training import MAX_GROUP, as_design, assurance, group_size, outcome, t_power
+from sdtlib.papers.liu.wording import quoted
 
 begin()
 

@@ -46,13 +46,13 @@ import pandas as pd
 from scipy.stats import norm, ttest_rel
 
 import sdtlib
-from sdtlib.figures import roc as draw
-from sdtlib.figures.style import GREY, METHOD_COLOURS, WIDTH
-from sdtlib.markup import METHOD_LABELS
+from sdtlib.base.markup import METHOD_LABELS
+from sdtlib.base.standards import ALPHA
+from sdtlib.design.rating_simulation import pooled_sds
+from sdtlib.models.rating_counts import count_ratings
 from sdtlib.page import begin, figure, listing, number, say, table
-from sdtlib.ratings.counts import count_ratings
-from sdtlib.ratings.simulation import pooled_sds
-from sdtlib.standards import ALPHA
+from sdtlib.report import roc_plots as draw
+from sdtlib.report.style import GREY, METHOD_COLOURS, WIDTH
 from sdtlib.study.summary import wilson
 
 begin()

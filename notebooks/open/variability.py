@@ -41,12 +41,12 @@ import pandas as pd
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.claims.mech import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
-from sdtlib.figures import open_mech as draw
-from sdtlib.markup import METHOD_LABELS
+from sdtlib.base.markup import METHOD_LABELS
 from sdtlib.page import begin, figure, number, say, table
-from sdtlib.study.aggregation import false_positive_rate, glm_errors
-from sdtlib.study.maps import (
+from sdtlib.papers.mech import open_plots as draw
+from sdtlib.papers.mech.aggregation import false_positive_rate, glm_errors
+from sdtlib.papers.mech.claims import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
+from sdtlib.papers.mech.maps import (
     SOURCES,
     check_shortcut,
     describe_shortcut,

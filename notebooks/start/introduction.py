@@ -21,13 +21,14 @@ chains = 4
 
 # %%
 import sdtlib
-from sdtlib import davis
-from sdtlib.claims import liu, mech
-from sdtlib.figures.findings import findings
-from sdtlib.hierarchical import fit_hierarchical
+from sdtlib.base.parameters import METHODS
+from sdtlib.base.standards import ALPHA
+from sdtlib.models.hierarchical_pymc import fit_hierarchical
 from sdtlib.page import begin, figure, number, say
-from sdtlib.parameters import METHODS
-from sdtlib.standards import ALPHA
+from sdtlib.papers.findings import findings
+from sdtlib.papers.liu import claims as liu
+from sdtlib.papers.liu import davis
+from sdtlib.papers.mech import claims as mech
 
 begin()
 study = sdtlib.power(sdtlib.Design.mech(), replications, METHODS, seed, cached=True)

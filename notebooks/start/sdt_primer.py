@@ -45,8 +45,8 @@ import pandas as pd
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.figures import theory
 from sdtlib.page import begin, figure, interval, number, say, table
+from sdtlib.report import theory_plots as theory
 
 begin()
 rng = np.random.default_rng(seed)

@@ -25,11 +25,13 @@ chains = 4
 import pandas as pd
 
 import sdtlib
-from sdtlib import davis
-from sdtlib.claims import NOT_REPRODUCED, PARTLY, REPRODUCED, UNCHECKABLE, VERDICTS, liu, mech
-from sdtlib.figures.claims import agreement
-from sdtlib.hierarchical import fit_hierarchical
+from sdtlib.models.hierarchical_pymc import fit_hierarchical
 from sdtlib.page import begin, escape, figure, number, say, table
+from sdtlib.papers.claim_plots import agreement
+from sdtlib.papers.liu import claims as liu
+from sdtlib.papers.liu import davis
+from sdtlib.papers.mech import claims as mech
+from sdtlib.papers.verdicts import NOT_REPRODUCED, PARTLY, REPRODUCED, UNCHECKABLE, VERDICTS
 
 begin()
 study = sdtlib.power(sdtlib.Design.mech(), replications, seed=seed, cached=True)

@@ -25,12 +25,12 @@ import pandas as pd
 import sdtlib
 from sdtlib.analysis.pilot import pilot_text
 from sdtlib.analysis.settings import load
-from sdtlib.figures import analysis as draw
-from sdtlib.figures import roc
-from sdtlib.figures.analysis import METHOD_LABELS, effect_label
-from sdtlib.markup import EFFECT_LABELS
+from sdtlib.base.markup import EFFECT_LABELS
+from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
 from sdtlib.page import begin, escape, figure, interval, listing, number, say, table
-from sdtlib.standards import MAX_R_HAT, MIN_ESS
+from sdtlib.report import analysis_plots as draw
+from sdtlib.report import roc_plots as roc
+from sdtlib.report.analysis_plots import METHOD_LABELS, effect_label
 
 begin()
 

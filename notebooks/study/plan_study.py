@@ -29,14 +29,16 @@ results = ""
 
 # %%
 import sdtlib
-from sdtlib import cache, goal, models
-from sdtlib.coding import code
-from sdtlib.figures import study as draw
-from sdtlib.markup import METHOD_LABELS
+from sdtlib.base import cache
+from sdtlib.base.markup import METHOD_LABELS
+from sdtlib.base.standards import ALPHA
+from sdtlib.design.coding import code
+from sdtlib.design.simulation import lay_out
+from sdtlib.models import probit as models
 from sdtlib.page import begin, figure, listing, number, say, table
-from sdtlib.simulation import lay_out
-from sdtlib.standards import ALPHA
-from sdtlib.study import wording
+from sdtlib.report import study_plots as draw
+from sdtlib.report import study_wording as wording
+from sdtlib.study import goal
 from sdtlib.study.planning import PESSIMISM
 from sdtlib.study.variance import variance_components
 

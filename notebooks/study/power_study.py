@@ -30,11 +30,11 @@ results = ""
 import pandas as pd
 
 import sdtlib
-from sdtlib.figures import study as draw
-from sdtlib.markup import EFFECT_LABELS, METHOD_LABELS
+from sdtlib.base.markup import EFFECT_LABELS, METHOD_LABELS
+from sdtlib.base.standards import ALPHA
 from sdtlib.page import begin, escape, figure, listing, number, say, table
-from sdtlib.standards import ALPHA
-from sdtlib.study import wording
+from sdtlib.report import study_plots as draw
+from sdtlib.report import study_wording as wording
 from sdtlib.study.summary import wilson
 
 begin()

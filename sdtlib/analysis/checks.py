@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from sdtlib.coding import Coding, responses
+from sdtlib.base.standards import ALPHA, INTERVAL
+from sdtlib.design.coding import Coding, responses
+from sdtlib.models.point import participant_measures
 from sdtlib.reading.values import quote
-from sdtlib.standards import ALPHA, INTERVAL
-from sdtlib.ttests import participant_measures
 
 REPLICATES = 200
 

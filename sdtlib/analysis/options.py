@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sdtlib.parameters import METHODS, SHARED, Parameter
+from sdtlib.base.parameters import METHODS, SHARED, Parameter
 
 OPTIONS = {
     "methods": replace(SHARED["methods"], choices=(*METHODS, "hierarchical")),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
-from sdtlib.design import EFFECTS, FACTORS, PARAMETERS, Design
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
+from sdtlib.design.design import EFFECTS, FACTORS, PARAMETERS, Design
 
 if TYPE_CHECKING:
     from sdtlib.analysis.results import Analysis
@@ -86,7 +86,7 @@ def _sizes(analysis: Analysis) -> Fields:
 
 
 def _effects(analysis: Analysis) -> Fields:
-    from sdtlib.estimates import summarise
+    from sdtlib.models.fit import summarise
 
     fit, count = analysis.model, len(analysis.coding.conditions)
     assert fit is not None

@@ -7,11 +7,11 @@ import pandas as pd
 import xarray as xr
 from scipy.special import ndtr
 
-from sdtlib.coding import Coding, Quantity
-from sdtlib.estimates import summarise
-from sdtlib.hierarchical import fit_hierarchical
-from sdtlib.nuts import diagnostics
-from sdtlib.ttests import label
+from sdtlib.design.coding import Coding, Quantity
+from sdtlib.models.fit import summarise
+from sdtlib.models.hierarchical_pymc import fit_hierarchical
+from sdtlib.models.point import label
+from sdtlib.sampler.nuts import diagnostics
 
 LETTERS = {"dprime": "d", "criterion": "c"}
 

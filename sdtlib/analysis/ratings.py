@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sdtlib.errors import ConvergenceError, InputError
-from sdtlib.ratings.counts import RatingCounts, count_ratings
-from sdtlib.ratings.roc import VARIANCE, fit_roc, roc_points
+from sdtlib.base.errors import ConvergenceError, InputError
+from sdtlib.models.rating_counts import RatingCounts, count_ratings
+from sdtlib.theory.roc import VARIANCE, fit_roc, roc_points
 
 if TYPE_CHECKING:
-    from sdtlib.ratings.model import RatingFit
+    from sdtlib.models.ratings import RatingFit
 
 #: Each is saved as ``rating_<name>.csv``.
 TABLES = ("estimates", "conditions", "participants", "variability", "roc", "pooled")
@@ -120,7 +120,7 @@ def analyze_ratings(trials: pd.DataFrame, with_model: bool, seed: int, draws: in
         return Ratings(data, problems=(f"{left_out} {why}",))
 
     from sdtlib.analysis.population import note_convergence
-    from sdtlib.ratings.model import fit_ratings
+    from sdtlib.models.ratings import fit_ratings
 
     try:
         model = fit_ratings(trials, seed=seed, draws=draws)

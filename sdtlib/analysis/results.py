@@ -16,17 +16,17 @@ from sdtlib.analysis import checks, saving
 from sdtlib.analysis.options import OPTIONS
 from sdtlib.analysis.ratings import Ratings, analyze_ratings
 from sdtlib.analysis.structure import layout
-from sdtlib.coding import Coding, code
-from sdtlib.errors import ConvergenceError, InputError
-from sdtlib.parameters import METHODS, check_all
-from sdtlib.point import OUTCOMES, rates
+from sdtlib.base.errors import ConvergenceError, InputError
+from sdtlib.base.parameters import METHODS, check_all
+from sdtlib.design.coding import Coding, code
+from sdtlib.models.point import participant_measures, point_estimates
 from sdtlib.reading.layout import Reading
 from sdtlib.reading.rows import USED
-from sdtlib.ttests import participant_measures, point_estimates
+from sdtlib.theory.measures import OUTCOMES, rates
 
 if TYPE_CHECKING:
     from sdtlib.analysis.population import PopulationFit
-    from sdtlib.estimates import Fit
+    from sdtlib.models.fit import Fit
 
 #: Best first. Models that ignore slopes come last: they are overconfident, more so than a t-test.
 PREFERENCE = ("glmm", "hierarchical", "point", "glmm_intercepts", "glm")
@@ -341,8 +341,8 @@ def _fit(
         return fit_population(
             counts[columns], coding, "liu" if priors == "liu" else "weak", seed, draws
         )
-    from sdtlib.estimates import Fit, fit
-    from sdtlib.models import formula
+    from sdtlib.models.fit import Fit, fit
+    from sdtlib.models.probit import formula
 
     for other in earlier.values():
         if isinstance(other, Fit) and other.formula == formula(coding, method):

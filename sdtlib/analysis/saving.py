@@ -10,8 +10,8 @@ import numpy as np
 
 from sdtlib.analysis import ratings
 from sdtlib.analysis.pilot import pilot_text
-from sdtlib.errors import InputError
-from sdtlib.tables import write_csv
+from sdtlib.base.errors import InputError
+from sdtlib.base.tables import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from sdtlib.analysis.options import OPTIONS
-from sdtlib.errors import InputError, unknown
-from sdtlib.paths import book_root
-from sdtlib.point import OUTCOMES
+from sdtlib.base.errors import InputError, unknown
+from sdtlib.base.paths import book_root
 from sdtlib.reading.counts import read_counts
 from sdtlib.reading.layout import Reading
 from sdtlib.reading.trials import read_trials
+from sdtlib.theory.measures import OUTCOMES
 
 
 def read_data(settings: Mapping[str, Any]) -> Reading:

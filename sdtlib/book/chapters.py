@@ -9,10 +9,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from sdtlib import design, goal
-from sdtlib.errors import InputError, unknown
-from sdtlib.parameters import KINDS, SHARED, Parameter, check_all
-from sdtlib.paths import book_root
+from sdtlib.base.errors import InputError, unknown
+from sdtlib.base.parameters import KINDS, SHARED, Parameter, check_all
+from sdtlib.base.paths import book_root
+from sdtlib.design import design
+from sdtlib.study import goal
 
 PARAMETERS_CELL = re.compile(r'^# %%[^\n]*"parameters"[^\n]*\n(.*?)(?=^# %%|\Z)', re.M | re.S)
 DESCRIPTION = re.compile(

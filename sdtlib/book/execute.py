@@ -23,11 +23,11 @@ from nbformat import NotebookNode
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
-from sdtlib import cache, errors
+from sdtlib.base import cache, errors
+from sdtlib.base.errors import SdtError
+from sdtlib.base.paths import book_root
 from sdtlib.book.chapters import Chapter
 from sdtlib.book.exercises import exercises
-from sdtlib.errors import SdtError
-from sdtlib.paths import book_root
 
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from nbformat import NotebookNode
 
-from sdtlib.markup import one_line
+from sdtlib.base.markup import one_line
 
 #: Names that show a value to come from a sampler or from a simulation study.
 SIMULATED = {"draws", "replications", "fit", "fit_nuts", "sample", "power", "plan"}

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from sdtlib.base.markup import escape, markdown_table, unescape
+from sdtlib.base.values import spell
 from sdtlib.book.execute import Run
 from sdtlib.book.exercises import statements
-from sdtlib.book.values import spell
-from sdtlib.markup import escape, markdown_table, unescape
 
 
 def page(run: Run, folder: Path, setup: str | None = None) -> str:

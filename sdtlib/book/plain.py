@@ -15,9 +15,9 @@ from mdit_py_plugins.myst_blocks import myst_block_plugin
 from pybtex.database import Entry, parse_file
 from pybtex.richtext import Text
 
+from sdtlib.base.markup import listing, one_line
+from sdtlib.base.paths import book_root
 from sdtlib.book.chapters import chapters, heading
-from sdtlib.markup import listing, one_line
-from sdtlib.paths import book_root
 
 BLOCKS = MarkdownIt().use(colon_fence_plugin).use(deflist_plugin).use(myst_block_plugin)
 # Escapes and code are matched too, so that a role inside them is passed over.

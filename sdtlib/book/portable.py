@@ -8,12 +8,12 @@ import yaml
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
+from sdtlib.base.markup import escape
+from sdtlib.base.paths import book_root
 from sdtlib.book.execute import Run
 from sdtlib.book.extension import References
 from sdtlib.book.myst import is_prose
 from sdtlib.book.plain import Plain
-from sdtlib.markup import escape
-from sdtlib.paths import book_root
 
 
 def installation() -> str:

@@ -9,9 +9,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from sdtlib import cache
-from sdtlib.errors import SdtError
-from sdtlib.paths import book_root
+from sdtlib.base import cache
+from sdtlib.base.errors import SdtError
+from sdtlib.base.paths import book_root
 
 STATIC = Path(__file__).with_name("static")
 

@@ -14,14 +14,14 @@ from typing import Any
 import nbformat
 from bs4 import BeautifulSoup
 
+from sdtlib.base.errors import InputError
+from sdtlib.base.markup import escape
+from sdtlib.base.values import spell
 from sdtlib.book import myst
 from sdtlib.book.chapters import find
 from sdtlib.book.execute import Run, execute
 from sdtlib.book.render import STATIC, render, settings, software
-from sdtlib.book.values import spell
-from sdtlib.errors import InputError
 from sdtlib.explorers.script import MARK, script
-from sdtlib.markup import escape
 
 #: Lists the files in a folder that a report wrote, and that the next may replace or remove.
 MANIFEST = ".sdt-report.json"

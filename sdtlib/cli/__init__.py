@@ -10,8 +10,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from sdtlib.base.errors import InputError, SdtError
 from sdtlib.cli.options import Parser
-from sdtlib.errors import InputError, SdtError
 
 COMMANDS = (
     "book",

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sdtlib.analysis.options import OPTIONS
+from sdtlib.base.parameters import check_all
 from sdtlib.cli.options import interpret_all
-from sdtlib.parameters import check_all
 
 #: By group: each option's name, what it takes and its help. One that takes values can be repeated.
 READING = {

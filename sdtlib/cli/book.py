@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from sdtlib.book.values import spell
+from sdtlib.base.values import spell
 from sdtlib.cli.options import add_parameter_options, given_text, given_values, interpret_all
 
 
@@ -70,8 +70,8 @@ def run(arguments: Namespace) -> None:
 
 def new(arguments: Namespace) -> None:
     """Make an editable copy of the book."""
+    from sdtlib.base.paths import installed_book
     from sdtlib.book.sources import copy_book
-    from sdtlib.paths import installed_book
 
     copy_book(installed_book(), arguments.folder)
     print(f"Copied the book to {arguments.folder}. Run `sdt build` in that folder.")

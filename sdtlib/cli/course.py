@@ -4,8 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from sdtlib.errors import InputError
-from sdtlib.parameters import check
+from sdtlib.base.errors import InputError
+from sdtlib.base.parameters import check
 
 
 def register(subparsers: Any) -> None:
@@ -37,7 +37,7 @@ def course(arguments: Namespace) -> None:
         if folder.exists():
             raise InputError(f"{folder} exists, and may hold somebody's work. Choose a new folder.")
     arguments.out.mkdir(parents=True, exist_ok=True)
-    from sdtlib.course.folder import write_course
+    from sdtlib.book.course.folder import write_course
 
     write_course(chosen, arguments.out, seed)
     print(f"Hand out {student}. The answers are in {key}.")

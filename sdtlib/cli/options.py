@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sdtlib.book.values import interpret, read_file
-from sdtlib.errors import InputError
-from sdtlib.parameters import Parameter
+from sdtlib.base.errors import InputError
+from sdtlib.base.parameters import Parameter
+from sdtlib.base.values import interpret, read_file
 
 
 class Parser(argparse.ArgumentParser):
@@ -43,7 +43,7 @@ def given_text(arguments: argparse.Namespace) -> tuple[dict[str, Any], dict[str,
 def given_values(arguments: argparse.Namespace, known: Mapping[str, Parameter]) -> dict[str, Any]:
     """The values of ``-f`` and ``-p``, not yet checked: any may be a list or have an unknown name.
 
-    `sdtlib.parameters.check_all` checks them.
+    `sdtlib.base.parameters.check_all` checks them.
     """
     in_files, typed = given_text(arguments)
     return interpret_all(in_files | typed, known)

@@ -6,10 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sdtlib import design, goal
+from sdtlib.base.errors import InputError
+from sdtlib.base.parameters import METHODS, SHARED, Parameter, check_all
 from sdtlib.cli.options import add_parameter_options, given_values, interpret_all
-from sdtlib.errors import InputError
-from sdtlib.parameters import METHODS, SHARED, Parameter, check_all
+from sdtlib.design import design
+from sdtlib.study import goal
 
 POWER = {name: SHARED[name] for name in ("preset", "replications", "methods", "seed", "workers")}
 PLAN = {name: one for name, one in POWER.items() if name != "methods"} | goal.PARAMETERS
@@ -99,7 +100,7 @@ def plan(arguments: Namespace) -> None:
     running = _claim(arguments, options, "plan.csv", "alternatives.csv", "false_positives.csv")
 
     import sdtlib
-    from sdtlib.study.wording import verdict
+    from sdtlib.report.study_wording import verdict
 
     answer = sdtlib.plan(planned, wanted, **options, **running)
     tables = {
@@ -124,8 +125,8 @@ def _claim(arguments: Namespace, options: dict[str, Any], *names: str) -> dict[s
 def _finish(
     arguments: Namespace, tables: Mapping[str, Any], text: str, chapter: str, parameters: dict
 ) -> None:
+    from sdtlib.base.tables import write_csv
     from sdtlib.book.report import remove_report, write_report
-    from sdtlib.tables import write_csv
 
     out = arguments.out
     remove_report(out)

@@ -12,8 +12,8 @@ from typing import Any
 import altair as alt
 from IPython.display import display
 
+from sdtlib.base.markup import one_line
 from sdtlib.explorers.script import script
-from sdtlib.markup import one_line
 
 #: The colour of the page's text, whether the page is light or dark.
 INK = "currentColor"

@@ -4,7 +4,7 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
-from sdtlib import cache
+from sdtlib.base import cache
 
 #: A page needs the script if its HTML contains this.
 MARK = "<sdt-explorer"

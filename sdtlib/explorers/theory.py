@@ -3,7 +3,7 @@
 import altair as alt
 
 from sdtlib.explorers.explorer import INK, Explorer, Slider, single, sweep
-from sdtlib.figures.style import GREEN, NOISE, SIGNAL
+from sdtlib.report.style import GREEN, NOISE, SIGNAL
 
 #: How far the evidence axis runs each way.
 REACH = 5
@@ -42,7 +42,7 @@ def observer() -> Explorer:
 
 
 def payoffs() -> Explorer:
-    """Base rate and payoffs → the optimal criterion and expected value, as in `sdtlib.decision`."""
+    """Base rate and payoffs → the optimal criterion and expected value, as in `theory.decision`."""
     controls = [
         Slider("p_signal", "Base rate", 0.5, 0.05, 0.95, 0.05),
         Slider("dprime", "Sensitivity d′", 1.5, 0.5, 4, 0.05),

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from sdtlib.design import MAX_TRIALS
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
+from sdtlib.design.design import MAX_TRIALS
 from sdtlib.reading import layout
 from sdtlib.reading.files import Files
 from sdtlib.reading.gather import gather, rules

@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
 from sdtlib.reading.values import name_key, tidy
 
 type Files = str | PathLike[str] | Sequence[str | PathLike[str]] | pd.DataFrame

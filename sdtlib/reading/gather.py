@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdtlib.design import MAX_TRIALS
-from sdtlib.errors import InputError, unknown
+from sdtlib.base.errors import InputError, unknown
+from sdtlib.design.design import MAX_TRIALS
 from sdtlib.reading import files as opening
 from sdtlib.reading.files import Files, Grid, alternatives
 from sdtlib.reading.rows import Rows

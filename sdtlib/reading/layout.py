@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from sdtlib.design import MAX_TRIALS
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
+from sdtlib.design.design import MAX_TRIALS
 from sdtlib.reading.rows import USED, Rows
 from sdtlib.reading.values import Values, code_key, name_key, quote, texts
 

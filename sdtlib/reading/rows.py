@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
 from sdtlib.reading.values import QUOTED, code_key, quote
 
 USED = "used"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
 from sdtlib.reading.rows import Rows
 from sdtlib.reading.values import NUMBER, Values, code_key, quote, texts
 

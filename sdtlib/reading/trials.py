@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
 from sdtlib.reading import layout
 from sdtlib.reading.files import Files
 from sdtlib.reading.gather import gather, rules

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
 
 type Values = str | float | Sequence[str | float]
 

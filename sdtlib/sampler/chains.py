@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from sdtlib.errors import ConvergenceError
+from sdtlib.base.errors import ConvergenceError
+from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
 from sdtlib.sampler import pooled
 from sdtlib.sampler.convergence import converged, diagnose
 from sdtlib.sampler.gibbs import GibbsChain
 from sdtlib.sampler.layout import Layout, arrange, distinct_rows
 from sdtlib.sampler.problem import Problem
-from sdtlib.standards import MAX_R_HAT, MIN_ESS
 
 #: A fit fails when chains this long have not converged.
 MAX_SWEEPS = 64_000

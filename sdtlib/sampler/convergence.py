@@ -10,9 +10,9 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
+from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
 from sdtlib.sampler.algebra import dot
 from sdtlib.sampler.jit import entry
-from sdtlib.standards import MAX_R_HAT, MIN_ESS
 
 
 def diagnose(draws: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.special import log_ndtr
 
-from sdtlib.errors import ConvergenceError
+from sdtlib.base.errors import ConvergenceError
 from sdtlib.sampler.algebra import log_prior
 from sdtlib.sampler.jit import entry
 from sdtlib.sampler.problem import Problem

@@ -9,11 +9,11 @@ import numpy as np
 import xarray as xr
 from joblib import cpu_count
 
-from sdtlib.errors import InputError
-from sdtlib.parameters import Parameter, check
+from sdtlib.base.errors import InputError
+from sdtlib.base.parameters import Parameter, check
+from sdtlib.base.standards import MIN_ESS
 from sdtlib.sampler.chains import Sampler, run
 from sdtlib.sampler.problem import Group, Problem, read_model
-from sdtlib.standards import MIN_ESS
 
 TUNE = 100
 MAX_BYTES = 4 * 2**30

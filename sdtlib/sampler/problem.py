@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sdtlib.design import MAX_TRIALS
-from sdtlib.errors import InputError
+from sdtlib.base.errors import InputError
+from sdtlib.design.design import MAX_TRIALS
 
 #: Most common coefficients, and most terms varying by one factor.
 MAX_COMMON, MAX_VARYING = 200, 40

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdtlib.design import PARAMETERS, Design
-from sdtlib.goal import Goal
-from sdtlib.parameters import METHODS, check
+from sdtlib.base.parameters import METHODS, check
+from sdtlib.design.design import PARAMETERS, Design
+from sdtlib.study.goal import Goal
 from sdtlib.study.runner import Runner, open_runner
 from sdtlib.study.simulation_study import Study
 from sdtlib.study.summary import score, wilson

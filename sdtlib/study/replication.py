@@ -9,15 +9,15 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from sdtlib.coding import Coding, code
-from sdtlib.design import Design
-from sdtlib.errors import ConvergenceError, SdtError
-from sdtlib.parameters import METHODS
+from sdtlib.base.errors import ConvergenceError, SdtError
+from sdtlib.base.parameters import METHODS
+from sdtlib.base.standards import INTERVAL
+from sdtlib.design.coding import Coding, code
+from sdtlib.design.design import Design
+from sdtlib.design.simulation import draw_responses, lay_out, stream
+from sdtlib.models.point import t_tests
 from sdtlib.sampler.chains import Sampler, run
 from sdtlib.sampler.problem import read_model
-from sdtlib.simulation import draw_responses, lay_out, stream
-from sdtlib.standards import INTERVAL
-from sdtlib.ttests import t_tests
 
 #: Raised whenever a seed comes to give other data or another model, so that a saved study is
 #: never extended with replications of a different kind.
@@ -103,7 +103,7 @@ class Experiment:
     def _sampler(self, method: str) -> Sampler:
         with _building:
             if method not in self.samplers:
-                from sdtlib.models import miniature  # Bambi takes seconds to import.
+                from sdtlib.models.probit import miniature  # Bambi takes seconds to import.
 
                 coding, design = self.coding, self.design
                 problem = read_model(miniature(coding, method, design.priors))

@@ -15,11 +15,11 @@ from filelock import FileLock
 from joblib import cpu_count
 from tqdm import tqdm
 
-from sdtlib import cache
-from sdtlib.design import Design
-from sdtlib.errors import InputError, SdtError
-from sdtlib.parameters import check
-from sdtlib.paths import cache_root
+from sdtlib.base import cache
+from sdtlib.base.errors import InputError, SdtError
+from sdtlib.base.parameters import check
+from sdtlib.base.paths import cache_root
+from sdtlib.design.design import Design
 from sdtlib.study.replication import STREAMS, encode, replicate_batch
 from sdtlib.study.store import FILE, Store
 
@@ -28,11 +28,7 @@ TRIALS_PER_BATCH, MAX_BATCH = 100_000, 20
 #: Batches handed out and not yet saved.
 IN_FLIGHT = 1000
 #: The code that a study's results depend on.
-SOURCE = (
-    "coding.py", "design.py", "models.py", "parameters.py", "point.py", "sampler/*.py",
-    "simulation.py", "standards.py", "study/replication.py", "study/runner.py", "study/store.py",
-    "ttests.py",
-)  # fmt: skip
+SOURCE = ("base/*.py", "theory/*.py", "design/*.py", "sampler/*.py", "models/*.py", "study/*.py")
 
 
 @dataclass(frozen=True)

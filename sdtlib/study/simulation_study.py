@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from sdtlib.design import EFFECTS, Design, check_grid, expand_grid
-from sdtlib.errors import InputError
-from sdtlib.parameters import METHODS, check
+from sdtlib.base.errors import InputError
+from sdtlib.base.parameters import METHODS, check
+from sdtlib.design.design import EFFECTS, Design, check_grid, expand_grid
 from sdtlib.study.runner import open_runner
 from sdtlib.study.store import FILE, Store
 from sdtlib.study.summary import performance, score

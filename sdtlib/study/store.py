@@ -13,9 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from sdtlib import cache
-from sdtlib.design import Design
-from sdtlib.errors import InputError, SdtError
+from sdtlib.base import cache
+from sdtlib.base.errors import InputError, SdtError
+from sdtlib.design.design import Design
 from sdtlib.study.replication import STREAMS, Row, encode
 
 FILE = "study.sqlite"

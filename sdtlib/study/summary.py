@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from sdtlib.standards import ALPHA
+from sdtlib.base.standards import ALPHA
 
 
 def wilson(

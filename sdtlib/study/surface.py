@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 from scipy.special import log_ndtr, ndtr, ndtri, xlogy
 
-from sdtlib.design import Design
-from sdtlib.standards import INTERVAL
+from sdtlib.base.standards import INTERVAL
+from sdtlib.design.design import Design
 from sdtlib.study.variance import variance_components
 
 #: Theory's values of the corrections θ, and how far simulation may be expected to move them.

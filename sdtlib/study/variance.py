@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import log_ndtr
 
-from sdtlib.coding import code
-from sdtlib.design import FACTORS, Design
-from sdtlib.simulation import lay_out
+from sdtlib.design.coding import code
+from sdtlib.design.design import FACTORS, Design
+from sdtlib.design.simulation import lay_out
 
 
 def variance_components(design: Design) -> pd.DataFrame:

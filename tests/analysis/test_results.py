@@ -6,10 +6,11 @@ import yaml
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib import ConvergenceError, Design, InputError, analyze, estimates, simulate
+from sdtlib import ConvergenceError, Design, InputError, analyze, simulate
 from sdtlib.analysis import results
 from sdtlib.analysis.pilot import pilot_text
 from sdtlib.analysis.structure import layout
+from sdtlib.models import fit as estimates
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 import sdtlib
+from sdtlib.base.markup import number
+from sdtlib.base.paths import book_root
 from sdtlib.book.chapters import listed
-from sdtlib.markup import number
-from sdtlib.paths import book_root
 
 SITE = book_root().resolve() / "_build/html"
 #: What is left on a page by maths, a role, a directive or emphasis that was not rendered.

@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 from tiny_book import edit
 
+from sdtlib.base.errors import InputError
+from sdtlib.base.parameters import Parameter
 from sdtlib.book.chapters import chapters, find, listed
-from sdtlib.errors import InputError
-from sdtlib.parameters import Parameter
 
 
 def test_comments_describe_parameters(book):

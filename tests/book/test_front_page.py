@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 from tiny_book import edit
 
 import sdtlib
+from sdtlib.base.paths import installed_book
 from sdtlib.cli import main
-from sdtlib.paths import installed_book
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 from tiny_book import HOSTILE
 
+from sdtlib.base.markup import escape
 from sdtlib.book.plain import Plain
-from sdtlib.markup import escape
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import pytest
 from bs4 import BeautifulSoup
 from tiny_book import HOSTILE, edit, tiny_book
 
+from sdtlib.base.errors import InputError, SdtError
 from sdtlib.book.chapters import find
 from sdtlib.book.report import MANIFEST, remove_report, write_report
 from sdtlib.cli import main, parser
 from sdtlib.cli.options import given_values
-from sdtlib.errors import InputError, SdtError
 
 CHANGES = {
     "seed": 5,

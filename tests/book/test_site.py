@@ -6,7 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 from tiny_book import HOSTILE, edit, tiny_book
 
-from sdtlib import cache
+from sdtlib.base import cache
 from sdtlib.book import execute
 from sdtlib.book.chapters import find
 from sdtlib.cli import main

@@ -11,9 +11,9 @@ import xarray as xr
 
 from sdtlib import simulate
 from sdtlib.analysis.settings import load
+from sdtlib.base.parameters import METHODS
 from sdtlib.cli import main
 from sdtlib.page import number
-from sdtlib.parameters import METHODS
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "data"

@@ -4,12 +4,12 @@ import sys
 import pytest
 from tiny_book import tiny_book
 
+from sdtlib.base.paths import installed_book
 from sdtlib.book.chapters import chapters, find
 from sdtlib.book.sources import source_files
 from sdtlib.cli import book as commands
 from sdtlib.cli import main, parser
 from sdtlib.cli.options import given_values
-from sdtlib.paths import installed_book
 
 
 @pytest.fixture

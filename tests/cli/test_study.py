@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from sdtlib import Design, load_study, power
+from sdtlib.base.errors import SdtError
+from sdtlib.base.tables import to_csv
 from sdtlib.cli import main
-from sdtlib.errors import SdtError
-from sdtlib.tables import to_csv
 
 SDT = [sys.executable, "-c", "import sys; from sdtlib.cli import main; sys.exit(main())"]
 SMALL = ["-p", "participants", "8", "-p", "items", "16"]

@@ -10,13 +10,15 @@ from playwright.sync_api import expect
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib import davis, decision
-from sdtlib.explorers import results, theory
+from sdtlib.base.markup import METHOD_LABELS, interval, number
+from sdtlib.explorers import theory
 from sdtlib.explorers.script import script
-from sdtlib.hierarchical import POPULATION
-from sdtlib.markup import METHOD_LABELS, interval, number
-from sdtlib.ratings.roc import a_z
-from sdtlib.study.maps import size_map
+from sdtlib.models.hierarchical_pymc import POPULATION
+from sdtlib.papers import explorers as results
+from sdtlib.papers.liu import davis
+from sdtlib.papers.mech.maps import size_map
+from sdtlib.theory import decision
+from sdtlib.theory.roc import a_z
 
 TEXT = '"Quotes" & <b>tags</b>'
 

@@ -9,8 +9,9 @@ import pytest
 from oracles import brms_model, disagreement, probit
 from scipy.stats import norm
 
-from sdtlib import ConvergenceError, Design, bambi_model, models, sample, simulate
-from sdtlib.coding import code
+from sdtlib import ConvergenceError, Design, bambi_model, sample, simulate
+from sdtlib.design.coding import code
+from sdtlib.models import probit as models
 from sdtlib.sampler import chains
 
 MECH = Path(__file__).parents[3] / "shared/data/mech_design_trials.csv"

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from sdtlib import Design, Goal, plan, power
+from sdtlib.report.study_wording import methods_paragraph, verdict
 from sdtlib.study.surface import Surface
 from sdtlib.study.variance import variance_components
-from sdtlib.study.wording import methods_paragraph, verdict
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binomtest
 
 from sdtlib import Design, InputError, fit, load_study, point_estimates, power, simulate
-from sdtlib.errors import SdtError
+from sdtlib.base.errors import SdtError
 from sdtlib.sampler import chains
 from sdtlib.study import runner, store
 

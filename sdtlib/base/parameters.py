@@ -1,0 +1,118 @@
+"""A parameter's type, description and valid range, and the checking of values against them.
+
+This module imports nothing heavy, so that the command line can refuse a value at once.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any
+
+from sdtlib.base.errors import InputError, unknown
+
+KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What values a parameter takes.
+
+    Attributes
+    ----------
+    kind
+        ``int``, ``float``, ``bool`` or ``str``.
+    low, high
+        Inclusive bounds of a number.
+    choices
+        The allowed values of a text.
+    many
+        The value is a non-empty list of such values. A single one is a list of one.
+    keyed
+        The value may also be a mapping from names to such values.
+    """
+
+    kind: type
+    description: str
+    low: float = -math.inf
+    high: float = math.inf
+    choices: tuple[str, ...] = ()
+    many: bool = False
+    keyed: bool = False
+
+    @property
+    def expects(self) -> str:
+        """The valid values, in words."""
+        text = f"one of {', '.join(self.choices)}" if self.choices else KINDS[self.kind]
+        if math.isfinite(self.high):
+            text += f" from {self.low:,.10g} to {self.high:,.10g}"
+        return f"a list, each {text}" if self.many else text
+
+    def check(self, name: str, value: Any) -> Any:
+        """The value as a plain Python object, or an ``InputError`` that says what is wrong."""
+        if self.keyed and isinstance(value, Mapping):
+            return {key: self._check_one(f"{name} {key}", one) for key, one in value.items()}
+        if not self.many:
+            return self._check_one(name, value)
+        values = list(value) if isinstance(value, list | tuple) else [value]
+        if not values:
+            raise InputError(f"{name} must be {self.expects}; the list is empty.")
+        return [self._check_one(name, one) for one in values]
+
+    def _check_one(self, name: str, value: Any) -> Any:
+        if self.choices and value not in self.choices:
+            raise unknown(name, value, self.choices)
+        if self.kind in (bool, str):
+            valid = isinstance(value, self.kind)
+        else:
+            valid = (
+                isinstance(value, Real)
+                and not isinstance(value, bool)
+                and self.low <= float(value) <= self.high
+                and math.isfinite(value)
+                and (
+                    self.kind is float or isinstance(value, Integral) or value == math.floor(value)
+                )
+            )
+        if not valid:
+            raise InputError(f"{name} must be {self.expects}, not {value!r}.")
+        return self.kind(value)
+
+
+def declare(
+    default: Any, description: str, low: float = -math.inf, high: float = math.inf, **options: Any
+) -> Any:
+    """A dataclass field that carries its `Parameter`, in ``metadata["parameter"]``."""
+    parameter = Parameter(type(default), description, low, high, **options)
+    return field(default=default, metadata={"parameter": parameter})
+
+
+def check_all(values: Mapping[str, Any], known: Mapping[str, Parameter]) -> dict[str, Any]:
+    """Check each value against the parameter of its name."""
+    for name in values:
+        if name not in known:
+            raise unknown("parameter", name, known)
+    return {name: known[name].check(name, value) for name, value in values.items()}
+
+
+METHODS = ("point", "glm", "glmm_intercepts", "glmm")
+CORRECTIONS = ("loglinear", "half", "none")
+
+#: Parameters that several chapters and commands share. Those of a design are in `Design`.
+SHARED = {
+    "seed": Parameter(int, "Seed of every random draw.", 0, 2**32 - 1),
+    "replications": Parameter(int, "Simulated experiments per design.", 2, 1_000_000),
+    "draws": Parameter(int, "Posterior draws per chain.", 1, 1_000_000),
+    "chains": Parameter(int, "Markov chains.", 1, 64),
+    "workers": Parameter(int, "Replications or chains run at once.", 1, 1024),
+    "methods": Parameter(str, "Analyses to run.", choices=METHODS, many=True),
+    "correction": Parameter(str, "Treatment of rates of 0 and 1.", choices=CORRECTIONS),
+    "preset": Parameter(
+        str, "Design that the other parameters modify.", choices=("default", "mech")
+    ),
+}
+
+
+def check(name: str, value: Any) -> Any:
+    """Check the value of a shared parameter."""
+    return SHARED[name].check(name, value)

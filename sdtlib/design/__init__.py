@@ -1,0 +1,1 @@
+"""Experiments: their predictors and contrasts, `Design`, and the generator of trials."""

@@ -1,1 +1,0 @@
-"""What Liu (2020) left open about Davis's feedback experiment."""

@@ -1,0 +1,198 @@
+"""The hierarchical signal detection model for counts (Lee & Wagenmakers, 2014; Liu, 2020)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
+import xarray as xr
+from pymc.logprob.transforms import Transform
+
+from sdtlib.base.errors import InputError, unknown
+from sdtlib.base.standards import INTERVAL
+from sdtlib.sampler.nuts import fit_nuts
+from sdtlib.theory.measures import OUTCOMES, measures
+
+#: What describes the population of each condition, in the order of Liu's Table 2.
+POPULATION = ["mu_c", "mu_d", "sigma_c", "sigma_d"]
+
+
+def liu_priors() -> tuple[Any, ...]:
+    """Liu's diffuse priors, which are stated as precisions: tau = 1 / variance."""
+    mu_d = pm.Normal("mu_d", mu=0, tau=0.001, dims="condition")
+    mu_c = pm.Normal("mu_c", mu=0, tau=0.001, dims="condition")
+    lambda_d = pm.Gamma("lambda_d", alpha=0.001, beta=0.001, dims="condition")
+    lambda_c = pm.Gamma("lambda_c", alpha=0.001, beta=0.001, dims="condition")
+    sigma_d = pm.Deterministic("sigma_d", lambda_d**-0.5, dims="condition")
+    sigma_c = pm.Deterministic("sigma_c", lambda_c**-0.5, dims="condition")
+    return mu_d, mu_c, sigma_d, sigma_c
+
+
+def weak_priors() -> tuple[Any, ...]:
+    """Priors that allow any plausible observer, and little else."""
+    mu_d = pm.Normal("mu_d", mu=0, sigma=4, dims="condition")
+    mu_c = pm.Normal("mu_c", mu=0, sigma=2, dims="condition")
+    sigma_d = pm.HalfNormal("sigma_d", sigma=1, dims="condition")
+    sigma_c = pm.HalfNormal("sigma_c", sigma=1, dims="condition")
+    return mu_d, mu_c, sigma_d, sigma_c
+
+
+PRIORS = {"weak": weak_priors, "liu": liu_priors}
+
+
+def hierarchical_model(counts: pd.DataFrame, priors: str = "weak") -> pm.Model:
+    """The model: each person's d′ and c are drawn from their condition's population.
+
+    Conditions share no parameter, so fitting them together is the same as fitting each alone.
+    In particular the model does not know when one person served in two conditions.
+
+    Parameters
+    ----------
+    counts
+        One row per ``participant``, or per ``participant`` and ``condition``, with ``hits``,
+        ``misses``, ``false_alarms`` and ``correct_rejections``. Totals may differ or be 0, and
+        rows may be missing.
+    priors
+        ``"weak"`` or ``"liu"``: see `weak_priors` and `liu_priors`.
+
+    Returns
+    -------
+    Model
+        ``mu_d``, ``mu_c``, ``sigma_d`` and ``sigma_c`` by ``condition`` (``"all"`` if the table
+        has no such column), and ``d`` and ``c`` by ``row``, the position in ``counts``.
+    """
+    counts = _checked(counts, priors)
+    k, conditions = pd.factorize(counts["condition"])
+    h, misses, f, rejections = counts[list(OUTCOMES)].to_numpy(int).T
+    s, n = h + misses, f + rejections
+    coords = {"condition": list(conditions), "row": range(len(counts))}
+    for_d, for_c = _coordinates(counts)
+
+    with pm.Model(coords=coords) as model:
+        mu_d, mu_c, sigma_d, sigma_c = PRIORS[priors]()
+
+        d = pm.Normal("d", mu_d[k], sigma_d[k], dims="row", default_transform=for_d)
+        c = pm.Normal("c", mu_c[k], sigma_c[k], dims="row", default_transform=for_c)
+
+        theta_h = phi(d / 2 - c)
+        theta_f = phi(-d / 2 - c)
+
+        pm.Binomial("h", s, theta_h, observed=h, dims="row")
+        pm.Binomial("f", n, theta_f, observed=f, dims="row")
+    return model
+
+
+def fit_hierarchical(
+    counts: pd.DataFrame,
+    priors: str = "weak",
+    *,
+    seed: int,
+    draws: int = 1000,
+    chains: int = 4,
+    cached: bool = True,
+) -> xr.DataTree:
+    """The converged, cached posterior of `hierarchical_model`.
+
+    Examples
+    --------
+    >>> from sdtlib.papers.liu import davis
+    >>> summarise(fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)).shape
+    (40, 5)
+    """
+    model = hierarchical_model(counts, priors)
+    kept = [*POPULATION, "d", "c"]
+    return fit_nuts(
+        model,
+        seed=seed,
+        draws=draws,
+        chains=chains,
+        cached=cached,
+        var_names=kept,
+        target_accept=0.9,
+    )
+
+
+def summarise(fit: xr.DataTree) -> pd.DataFrame:
+    """Posterior ``mean``, ``low`` and ``high`` by ``condition`` and population ``parameter``."""
+    draws = fit["posterior"].to_dataset()[POPULATION].to_dataarray("parameter")
+    draws = draws.transpose("condition", "parameter", ...)
+    low, high = draws.quantile(INTERVAL, ("chain", "draw"))
+    columns = {"mean": draws.mean(("chain", "draw")), "low": low, "high": high}
+    return pd.DataFrame({name: one.to_series() for name, one in columns.items()}).reset_index()
+
+
+def population_draws(fit: xr.DataTree, parameter: str) -> pd.DataFrame:
+    """All draws of one population parameter, a column for each condition."""
+    return fit["posterior"][parameter].stack(sample=("chain", "draw")).T.to_pandas()
+
+
+def phi(z: Any) -> Any:
+    """Φ(z), kept off exactly 0 and 1, where a perfect score would have no gradient."""
+    return pt.clip(pm.math.invprobit(z), 1e-15, 1 - 1e-15)
+
+
+class Standardised(Transform):
+    """Sampling coordinates for a person's parameter. They leave the posterior unchanged.
+
+    Given the population's mean and SD, the parameter is roughly normal around a
+    precision-weighted average of that mean and the person's own estimate. The sampler moves in
+    standard units of that normal. This is the centred form when a person has many trials and the
+    non-centred form when they have few, so neither funnel arises.
+    """
+
+    name = "standardised"
+    ndim_supp = 0
+
+    def __init__(self, estimate: pd.Series, error: pd.Series) -> None:
+        # Someone without signal trials, or without noise trials, has no estimate.
+        self.estimate = estimate.fillna(0).to_numpy()
+        self.precision = (error**-2).fillna(0).to_numpy()
+
+    def _normal(self, inputs: tuple[Any, ...]) -> tuple[Any, Any]:
+        *_, mu, sigma = inputs
+        variance = 1 / (sigma**-2 + self.precision)
+        return mu + variance * self.precision * (self.estimate - mu), pt.sqrt(variance)
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        centre, scale = self._normal(inputs)
+        return (value - centre) / scale
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        centre, scale = self._normal(inputs)
+        return centre + scale * value
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return pt.log(self._normal(inputs)[1])
+
+
+def _coordinates(counts: pd.DataFrame) -> list[Standardised]:
+    own = measures(*(counts[name] for name in OUTCOMES))
+    return [Standardised(own[name], own[f"{name}_se"]) for name in ("dprime", "criterion")]
+
+
+def _checked(counts: pd.DataFrame, priors: str) -> pd.DataFrame:
+    if priors not in PRIORS:
+        raise unknown("priors", priors, PRIORS)
+    missing = [name for name in ("participant", *OUTCOMES) if name not in counts]
+    if missing:
+        raise InputError(f"The counts lack these columns: {', '.join(missing)}.")
+    if counts.empty:
+        raise InputError("The table of counts is empty.")
+    counts = counts.assign(condition=counts.get("condition", "all")).reset_index(drop=True)
+    labels = counts[["participant", "condition"]]
+    if labels.isna().any(axis=None):
+        raise InputError("Every row of counts needs its participant and condition.")
+    if labels.duplicated().any():
+        person, condition = labels[labels.duplicated()].iloc[0]
+        raise InputError(f"Participant '{person}' has two rows in '{condition}'; add them up.")
+    own = measures(*(counts[name] for name in OUTCOMES))
+    complete = own["dprime"].notna().groupby(counts["condition"], observed=True).sum()
+    # Under Liu's priors a mean's posterior is close to t(n − 1), which is Cauchy for two people.
+    needed = 3 if priors == "liu" else 1
+    if complete.min() < needed:
+        raise InputError(
+            f"Condition '{complete.idxmin()}' has {complete.min()} participants with both signal "
+            f"and noise trials; the '{priors}' priors need at least {needed}."
+        )
+    return counts.assign(**{name: np.rint(counts[name].astype(float)) for name in OUTCOMES})

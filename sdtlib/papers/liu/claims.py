@@ -1,0 +1,239 @@
+"""Liu's (2020) quantitative claims, and those she quotes from Davis (2015), checked one by one."""
+
+from collections.abc import Iterator
+
+import arviz_stats
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.optimize import minimize_scalar
+
+from sdtlib.base.markup import interval, listing, number
+from sdtlib.base.standards import ALPHA, INTERVAL
+from sdtlib.models.hierarchical_pymc import POPULATION, population_draws, summarise
+from sdtlib.papers.liu import davis
+from sdtlib.papers.published import published
+from sdtlib.papers.verdicts import COLUMNS, UNCHECKABLE, verdict
+from sdtlib.theory import decision
+from sdtlib.theory.measures import dprime_and_criterion
+
+#: Half a unit in the last printed place.
+ROUNDING = 0.005
+#: That rounding, plus room for the Monte Carlo error of two runs, which is larger in the tails.
+MEAN_TOLERANCE, END_TOLERANCE = 0.015, 0.04
+CLOSE = f"within {MEAN_TOLERANCE} of the published mean"
+
+#: A claim's key in data/liu_claims.csv, our result, the verdict and its basis.
+type Finding = tuple[str, str, str, str]
+
+
+def judge(fit: xr.DataTree, seed: int = 1, rounding: str = "even") -> pd.DataFrame:
+    """Each claim of the thesis, in `verdicts.COLUMNS`, given a fit to Davis's counts."""
+    stated = published("liu_claims").set_index("key")
+    for name, means in published("liu_table2").groupby("parameter")["mean"]:
+        stated.loc[f"table_{name}", "published"] = f"means {_span(means)}, with intervals"
+    findings = [
+        *_theory(stated),
+        *_unpublished(stated, rounding),
+        *_listeners(stated, seed, rounding),
+        *_table(stated, fit),
+        *_conditions(stated, fit),
+        *_comparisons(stated, fit),
+    ]
+    ours = pd.DataFrame(findings, columns=["key", "ours", "verdict", "basis"]).set_index("key")
+    return stated.join(ours.loc[stated.index])[COLUMNS].reset_index(drop=True)
+
+
+def beside_table2(fit: xr.DataTree) -> pd.DataFrame:
+    """Our ``mean``, ``low`` and ``high`` beside the published ones, in the thesis's order.
+
+    ``mean_gap`` and ``end_gap`` are absolute differences, the second for the worse end, and
+    ``agrees`` says that both are within tolerance.
+    """
+    key = ["condition", "parameter"]
+    both = published("liu_table2").merge(summarise(fit), on=key, suffixes=("_published", ""))
+    gap = {name: (both[name] - both[f"{name}_published"]).abs() for name in ("mean", "low", "high")}
+    both = both.assign(mean_gap=gap["mean"], end_gap=np.maximum(gap["low"], gap["high"]))
+    agrees = (both["mean_gap"] <= MEAN_TOLERANCE) & (both["end_gap"] <= END_TOLERANCE)
+    return both.assign(agrees=agrees)
+
+
+def _span(values: pd.Series) -> str:
+    return f"{number(values.min())} to {number(values.max())}"
+
+
+def _theory(stated: pd.DataFrame) -> Iterator[Finding]:
+    case = (0.3, decision.Payoffs(1, 4, 2, 3))
+    search = minimize_scalar(lambda c: -decision.expected_value(1, c, *case), bounds=(-3, 3))
+    gap = search.x - decision.optimal_criterion(1, *case)
+    holds = abs(gap - stated["low"]["beta_rule"]) < 1e-3
+    basis = "Formula against a numerical search, with unequal base rates and payoffs; to 0.001."
+    yield "beta_rule", f"they differ by {number(gap, 3)}", verdict(holds), basis
+    tasks = {"beta_davis": decision.ACCURACY, "beta_proposal": decision.Payoffs(5, 5, 5, 5)}
+    for key, payoffs in tasks.items():
+        beta = float(decision.optimal_beta(0.5, payoffs))
+        ours = f"β = {beta:g}, c = {decision.optimal_criterion(1, 0.5, payoffs):g}"
+        yield key, ours, verdict(beta == stated["low"][key]), "Exact, from the formula."
+
+
+def _unpublished(stated: pd.DataFrame, rounding: str) -> Iterator[Finding]:
+    """Claims that rest on data which the thesis does not print, with the nearest stand-in."""
+    found = davis.scores(rounding)
+    correct = (found["hit_rate"] + 1 - found["false_alarm_rate"]).mean() / 2
+    ours = f"{correct.min():.0%} to {correct.max():.0%} correct in the ten conditions"
+    yield "threshold", ours, UNCHECKABLE, "The threshold runs are not published."
+    blocks = "Davis's intervals came from block scores, which are not published."
+    stand_ins = {
+        "symmetry": davis.separated(found, davis.SINGLE) > 3,
+        "organisation": davis.separated(found, davis.PAIRS) > 2,
+        "implicitness": davis.near_unbiased(found)[davis.IMPLICIT].all(axis=1),
+    }
+    for key, met in stand_ins.items():
+        yield key, f"{met.sum()} of 10, using binomial error", UNCHECKABLE, blocks
+    ours = f"{(davis.amount_slopes(found) < 0).sum()} of 10 have a falling least-squares line"
+    yield "amount", ours, UNCHECKABLE, "The thesis does not give Davis's rule for a trend."
+
+    same = davis.counts("up") == davis.counts("down")
+    whole = same[["hits", "false_alarms"]].to_numpy().sum()
+    basis = "Rates have two decimals, so even a whole product may be one off the true count."
+    ours = f"{whole} are whole numbers; the rest are halves"
+    yield "whole_counts", ours, verdict(whole == stated["low"]["whole_counts"], whole > 0), basis
+
+
+def _listeners(stated: pd.DataFrame, seed: int, rounding: str) -> Iterator[Finding]:
+    """Claims about single listeners, on our counts and on 500 tables that round to Table 1."""
+    table = published("davis_table1").set_index(["condition", "participant"])
+    tables = table.to_numpy() + np.random.default_rng(seed).uniform(
+        -ROUNDING, ROUNDING, (501, *table.shape)
+    )
+    tables[0] = davis.counts(rounding)[["hits", "false_alarms"]] / davis.TRIALS
+    rows = xr.Coordinates.from_pandas_multiindex(table.index, "row")
+    rates = xr.DataArray(tables.T, rows, ("rate", "row", "table")).unstack("row")
+    d, c = xr.apply_ufunc(dprime_and_criterion, *rates, output_core_dims=[[], []])
+    single, pairs = c.sel(condition=davis.SINGLE), c.sel(condition=davis.PAIRS)
+    first, last = d.sel(condition="none"), d.sel(condition="all")
+    counted = {
+        "conservative": (single > 0).mean("condition") > 0.5,
+        "least_h": abs(single).idxmin("condition") == "H",
+        "most_cr": abs(single).idxmax("condition") == "CR",
+        "mixed": (pairs > 0).any("condition") & (pairs < 0).any("condition"),
+        "first_above_1": first > 1,
+        "last_below_1": last < 1,
+    }
+
+    def shortfall(key: str, values: xr.DataArray) -> float:
+        return float(np.maximum(stated["low"][key] - values, values - stated["high"][key]).min())
+
+    basis = "Holds for some rates that round to Table 1's"
+    # Davis averaged block scores where we score averaged rates, which may move a listener.
+    for key, met in counted.items():
+        n = met.sum("participant")
+        short = shortfall(key, n)
+        ours = f"{int(n[0])} of 10"
+        yield key, ours, verdict(short <= 0, short <= 1), f"{basis}; partly if one listener short."
+    measured = {
+        "last_typical": ("median ", last.where(last < 1).median("participant")),
+        "last_lowest": ("", last.min("participant")),
+    }
+    for key, (label, values) in measured.items():
+        ours = label + number(float(values[0]))
+        yield key, ours, verdict(shortfall(key, values) <= 0), f"{basis}."
+
+
+def _table(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
+    both = beside_table2(fit)
+    basis = (
+        f"All ten means within {MEAN_TOLERANCE} and interval ends within {END_TOLERANCE}, for "
+        "rounding and Monte Carlo error; partly if most are."
+    )
+    for name, rows in both.groupby("parameter"):
+        ours = (
+            f"means {_span(rows['mean'])}; largest gap {rows['mean_gap'].max():.3f} in a mean, "
+            f"{rows['end_gap'].max():.3f} in an end"
+        )
+        agrees = rows["agrees"]
+        yield f"table_{name}", ours, verdict(agrees.all(), agrees.mean() > 0.5), basis
+
+    densest = arviz_stats.hdi(fit["posterior"].to_dataset()[POPULATION], prob=1 - ALPHA)
+    ends = [densest[row.parameter].sel(condition=row.condition) for row in both.itertuples()]
+    gaps = np.abs(np.array(ends) - both[["low_published", "high_published"]].to_numpy())
+    n = (gaps.max(axis=1) <= END_TOLERANCE).sum()
+    tails = (both["end_gap"] <= END_TOLERANCE).sum()
+    ours = f"{n} match highest-density intervals; {tails} match the quantiles that she also names"
+    found = verdict(n == stated["low"]["highest_density"], n > 0)
+    yield "highest_density", ours, found, f"Both ends within {END_TOLERANCE}."
+
+
+def _conditions(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
+    """Claims that quote posterior means and say something of them."""
+    summary = summarise(fit).set_index(["parameter", "condition"]).sort_index()
+    means, bias = summary["mean"], summary.loc["mu_c"]
+    c = bias["mean"]
+    spans_zero = (bias["low"] <= 0) & (bias["high"] >= 0)
+    zero, order = "The interval contains 0", "Same order of posterior means (not a test)"
+    quoted = {
+        "none_biased": ("mu_c", ["none"], bias["low"]["none"] > 0, "The interval is above 0"),
+        "all_unbiased": ("mu_c", ["all"], spans_zero["all"], zero),
+        "h_unbiased": ("mu_c", ["H"], spans_zero["H"], zero),
+        "three_unbiased": ("mu_c", ["H+M+FA"], spans_zero["H+M+FA"], zero),
+        "h_best": ("mu_c", ["H"], c[davis.SINGLE].abs().idxmin() == "H", order),
+        "hm_best": ("mu_c", ["H+M"], c[davis.INCOMPLETE].abs().idxmin() == "H+M", order),
+        "pairs_no_better": ("mu_c", ["H+FA", "H+CR"], min(c["H+FA"], c["H+CR"]) >= c["H"], order),
+        "cr_above_h": ("mu_c", ["CR", "H"], c["CR"] > c["H"], order),
+        "first_keenest": ("mu_d", ["none"], means["mu_d"].idxmax() == "none", order),
+        "last_dullest": ("mu_d", ["all"], means["mu_d"].idxmin() == "all", order),
+        "all_alike": ("sigma_c", ["all"], means["sigma_c"].idxmin() == "all", order),
+    }
+
+    def close(key: str, values: pd.Series) -> np.ndarray:
+        ends = stated.loc[key, ["low", "high"]].to_numpy(float)
+        return np.abs(ends - [values.min(), values.max()]) <= MEAN_TOLERANCE
+
+    for key, (name, conditions, holds, rule) in quoted.items():
+        rows = summary.loc[name].loc[conditions]
+        ours = listing(f"{number(mean)} {interval(*ends)}" for mean, *ends in rows.to_numpy())
+        found = verdict(holds and close(key, rows["mean"]).all(), holds)
+        yield key, ours, found, f"{rule}, and {CLOSE}."
+    ranges = {
+        "range_mu_d": means["mu_d"][davis.INCOMPLETE],
+        "range_sigma_c": means["sigma_c"],
+        "range_sigma_d": means["sigma_d"],
+    }
+    for key, values in ranges.items():
+        ends = close(key, values)
+        yield key, _span(values), verdict(ends.all(), ends.any()), f"Each end {CLOSE}."
+
+
+def _comparisons(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
+    """Claims about bias that range over several conditions."""
+    draws, needed = population_draws(fit, "mu_c"), stated["low"]
+    c, incomplete = draws.mean(), draws[davis.INCOMPLETE]
+
+    low, high = incomplete.quantile(list(INTERVAL)).to_numpy()
+    n, leaning = ((low > 0) | (high < 0)).sum(), (incomplete.mean().abs() > ROUNDING).sum()
+    ours = f"{n} of 8 intervals exclude 0; {leaning} of 8 means are off 0"
+    basis = "Most intervals exclude 0; partly if that is true only of the means."
+    most = needed["incomplete_biased"]
+    yield "incomplete_biased", ours, verdict(n >= most, leaning >= most), basis
+
+    n = (c[davis.SINGLE].abs() < abs(c["none"])).sum()
+    basis = "Same order of posterior means (not a test)."
+    yield "single_lower", f"{n} of 4", verdict(n == needed["single_lower"], n > 0), basis
+
+    n = (incomplete.rsub(draws["none"], axis=0).quantile(INTERVAL[0]) > 0).sum()
+    basis = (
+        "The thesis reports no test. Under its model, which treats conditions as independent, the "
+        "interval of the drop in μ_c is above 0; partly if it is for some."
+    )
+    yield "reduced", f"{n} of 8", verdict(n == needed["reduced"], n > 0), basis
+
+    equal = [name for name in incomplete if abs(c[name]) <= abs(c["all"]) + 2 * ROUNDING]
+    basis = f"Posterior mean at most {2 * ROUNDING} above full feedback's (not a test)."
+    found = verdict(equal == ["H+M"], "H+M" in equal)
+    yield "only_hm", f"{len(equal)} of 8: {listing(equal, 'no condition')}", found, basis
+
+    beta = decision.likelihood_ratio(draws["none"], population_draws(fit, "mu_d")["none"])
+    low, high = np.quantile(beta, INTERVAL)
+    ours = f"β = {number(beta.mean())} {interval(low, high)}"
+    basis = "The interval of exp(μ_d μ_c) is above 1."
+    yield "beta_none", ours, verdict(low > needed["beta_none"]), basis

@@ -1,0 +1,129 @@
+"""Davis's (2015) feedback experiment: its conditions, and counts recovered from its rates."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from sdtlib.base.errors import unknown
+from sdtlib.base.standards import INTERVAL
+from sdtlib.papers.published import published
+from sdtlib.theory.measures import measures
+
+#: Signal trials per listener and condition; there were as many noise trials.
+TRIALS = 250
+
+#: The outcomes that received feedback in each condition, in the order of Table 1.
+FEEDBACK = {
+    "none": (),
+    "H": ("H",),
+    "M": ("M",),
+    "FA": ("FA",),
+    "CR": ("CR",),
+    "H+M": ("H", "M"),
+    "H+FA": ("H", "FA"),
+    "H+CR": ("H", "CR"),
+    "H+M+FA": ("H", "M", "FA"),
+    "all": ("H", "M", "FA", "CR"),
+}
+INCOMPLETE = [name for name, outcomes in FEEDBACK.items() if 0 < len(outcomes) < 4]
+SINGLE = [name for name, outcomes in FEEDBACK.items() if len(outcomes) == 1]
+PAIRS = [name for name, outcomes in FEEDBACK.items() if len(outcomes) == 2]
+#: Incomplete feedback that still reveals every trial: it covers a "yes" and a "no" outcome, and
+#: silence after either answer can then mean only one thing.
+IMPLICIT = [
+    name
+    for name in INCOMPLETE
+    if {"H", "FA"} & set(FEEDBACK[name]) and {"M", "CR"} & set(FEEDBACK[name])
+]
+
+ROUNDINGS = {"even": np.rint, "up": np.ceil, "down": np.floor}
+
+
+def counts(rounding: str = "even") -> pd.DataFrame:
+    """The four counts of each listener in each condition, as 250 × the published rate.
+
+    Parameters
+    ----------
+    rounding
+        Where a half goes: to the ``"even"`` neighbour, ``"up"`` or ``"down"``.
+
+    Examples
+    --------
+    >>> counts().iloc[0].tolist()[:2], int(counts()["hits"][0]), int(counts("up")["hits"][0])
+    (['none', 's1'], 172, 173)
+    """
+    if rounding not in ROUNDINGS:
+        raise unknown("rounding", rounding, ROUNDINGS)
+    table = published("davis_table1")
+    # Through whole hundredths, so that a half is exactly a half in floating point.
+    hundredths = (100 * table[["hit_rate", "false_alarm_rate"]]).round()
+    yes = ROUNDINGS[rounding](hundredths * TRIALS / 100).astype(int)
+    return table[["condition", "participant"]].assign(
+        hits=yes["hit_rate"],
+        misses=TRIALS - yes["hit_rate"],
+        false_alarms=yes["false_alarm_rate"],
+        correct_rejections=TRIALS - yes["false_alarm_rate"],
+    )
+
+
+def extreme_counts() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The fewest and the most "yes" answers whose rates would still print as Table 1's.
+
+    Examples
+    --------
+    >>> [int(table["hits"][0]) for table in extreme_counts()]
+    [172, 173]
+    """
+
+    # Half a hundredth is 1¼ answers either way.
+    def shifted(table: pd.DataFrame, by: int) -> pd.DataFrame:
+        table[["hits", "false_alarms"]] += by
+        table[["misses", "correct_rejections"]] -= by
+        return table
+
+    return shifted(counts("up"), -1), shifted(counts("down"), 1)
+
+
+def scores(rounding: str = "even") -> pd.DataFrame:
+    """Uncorrected `measures`, with a row per listener and columns by measure, then condition.
+
+    Examples
+    --------
+    >>> round(float(scores()["dprime"].loc["s1", "none"]), 2)
+    1.45
+    """
+    table = counts(rounding).set_index(["participant", "condition"])
+    found = measures(**table, correction="none")
+    return found.unstack("condition", sort=False)
+
+
+def margins(found: pd.DataFrame) -> pd.DataFrame:
+    """Half-widths of 95% binomial intervals for c, from `scores`.
+
+    They stand in for Davis's intervals, which came from ten block scores that are not published.
+    """
+    return ndtri(INTERVAL[1]) * found["criterion_se"]
+
+
+def separated(found: pd.DataFrame, conditions: list[str]) -> pd.Series:
+    """For each listener, the pairs of these conditions that differ in c, by a z test at 5%."""
+    c, margin = found["criterion"], margins(found)
+    pairs = combinations(conditions, 2)
+    apart = [(c[a] - c[b]).abs() > np.hypot(margin[a], margin[b]) for a, b in pairs]
+    return pd.concat(apart, axis=1).sum(axis=1)
+
+
+def near_unbiased(found: pd.DataFrame) -> pd.DataFrame:
+    """Whether each c is within sampling error of 0, or of that listener's under full feedback."""
+    c, margin = found["criterion"], margins(found)
+    like_full = c.sub(c["all"], axis=0).abs() <= np.hypot(margin, margin[["all"]].to_numpy())
+    return (c.abs() <= margin) | like_full
+
+
+def amount_slopes(found: pd.DataFrame) -> pd.Series:
+    """Each listener's least-squares slope of |c| on the number of outcomes fed back, 1 to 4."""
+    amounts = {name: len(outcomes) for name, outcomes in FEEDBACK.items() if outcomes}
+    bias = found["criterion"][list(amounts)].abs()
+    return pd.Series(np.polyfit(list(amounts.values()), bias.T, 1)[0], index=bias.index)

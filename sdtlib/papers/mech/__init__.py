@@ -1,0 +1,1 @@
+"""Mech (2022), and the questions that it left open."""

@@ -1,0 +1,169 @@
+"""Mech's (2022) quantitative claims, checked one by one against many more replications."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from scipy.stats import binomtest, fisher_exact
+
+from sdtlib.base.markup import METHOD_LABELS, interval, listing, number
+from sdtlib.base.standards import ALPHA, INTERVAL
+from sdtlib.design.simulation import simulate
+from sdtlib.papers.published import published
+from sdtlib.papers.verdicts import COLUMNS, UNCHECKABLE, verdict
+from sdtlib.study.simulation_study import Study
+
+#: The paper's name for each effect. Knowledge is a coefficient, and so minus the change in c.
+TERMS = {"dprime": "Correctness", "criterion_diff": "Knowledge", "dprime_diff": "Interaction"}
+PAPER_METHODS = ["point", "glm", "glmm"]
+#: The highest false-positive rate that still counts as holding α (Bradley, 1978).
+TOLERABLE = 1.5 * ALPHA
+HELD, INFLATED, UNDECIDED = "held", "inflated", "undecided"
+Z = ndtri(INTERVAL[1])
+
+#: A claim's key in data/mech_claims.csv, our result, the verdict and its basis.
+type Finding = tuple[str, str, str, str]
+
+
+def judge(study: Study) -> pd.DataFrame:
+    """Each claim of the paper, in `sdtlib.papers.verdicts.COLUMNS`, given a study of its design."""
+    stated = published("mech_claims").set_index("key")
+    findings = [*_data(study, stated), *_estimates(study, stated), *_rates(study)]
+    ours = pd.DataFrame(findings, columns=["key", "ours", "verdict", "basis"]).set_index("key")
+    cells = pd.DataFrame(_cells(beside_table1(study)), columns=COLUMNS)
+    return pd.concat([cells, stated.join(ours.loc[stated.index])[COLUMNS]], ignore_index=True)
+
+
+def alpha_status(low: float, high: float) -> str:
+    """What the interval of a false-positive rate shows. Too few replications show nothing.
+
+    Examples
+    --------
+    >>> alpha_status(0.03, 0.06), alpha_status(0.08, 0.11), alpha_status(0.03, 0.12)
+    ('held', 'inflated', 'undecided')
+    """
+    return INFLATED if low > ALPHA else HELD if high <= TOLERABLE else UNDECIDED
+
+
+def table1(study: Study) -> pd.DataFrame:
+    """The study's summary under the paper's ``term`` names, for every method that it has.
+
+    ``reported_se`` is the standard error that a method's average interval implies.
+    """
+    rows = study.summary()
+    rows = pd.concat(rows[rows["effect"] == key].assign(term=term) for key, term in TERMS.items())
+    return rows.assign(
+        mean_estimate=rows["mean_estimate"] * np.where(rows["term"] == "Knowledge", -1, 1),
+        reported_se=rows["width"] / (2 * Z),
+        fits=rows["replications"] - rows["failed"],
+        status=list(map(alpha_status, rows["rate_low"], rows["rate_high"])),
+    ).reset_index(drop=True)
+
+
+def beside_table1(study: Study) -> pd.DataFrame:
+    """The rows of `table1` that the paper has, beside its own ``…_published`` columns.
+
+    Both are samples. ``rate_p`` is Fisher's exact test of the two counts, and ``mean_z`` is the
+    gap between the means in standard errors of their difference.
+    """
+    both = table1(study).merge(
+        published("mech_table1"), on=["method", "term"], suffixes=("", "_published")
+    )
+    sizes = both[["fits", "replications_published"]].to_numpy()
+    detected = np.rint(both[["rate", "rate_published"]].to_numpy() * sizes).astype(int)
+    p = [fisher_exact([yes, n - yes]).pvalue for yes, n in zip(detected, sizes, strict=True)]
+    error = both["sd_estimate"] * np.sqrt((1 / sizes).sum(axis=1))
+    both = both.assign(
+        rate_p=p, mean_z=(both["mean_estimate"] - both["mean_estimate_published"]) / error
+    )
+    return both.assign(rate_agrees=both["rate_p"] > ALPHA, mean_agrees=both["mean_z"].abs() < Z)
+
+
+def printed_rates(rows: pd.DataFrame) -> list[str]:
+    """Each row's ``rate`` with its Monte Carlo interval, for print."""
+    values = rows[["rate", "rate_low", "rate_high"]].to_numpy()
+    return [f"{number(rate, 3)} {interval(low, high, 3)}" for rate, low, high in values]
+
+
+def _cells(both: pd.DataFrame) -> Iterator[tuple[str, ...]]:
+    names = both["method"].map(METHOD_LABELS) + ", " + both["term"]
+    rows = list(zip(names, both.itertuples(), printed_rates(both), strict=True))
+    basis = f"Fisher's exact test of her count against ours gives p above {ALPHA}."
+    for name, row, ours in rows:
+        claim, theirs = f"False-positive rate: {name}", number(row.rate_published)
+        yield "Table 1", claim, theirs, ours, verdict(row.rate_agrees), basis
+    basis = f"The two means are within {Z:.2f} standard errors of their difference."
+    for name, row, _ in rows:
+        means = number(row.mean_estimate_published, 4), number(row.mean_estimate, 4)
+        yield "Table 1", f"Mean estimate: {name}", *means, verdict(row.mean_agrees), basis
+
+
+def _data(study: Study, stated: pd.DataFrame) -> Iterator[Finding]:
+    shares = pd.Series(
+        [simulate(study.design, study.seed, k)["response"].mean() for k in range(50)]
+    )
+    holds = abs(shares.mean() - stated["value"]["yes_rate"]) < 3 * shares.sem()
+    ours = f"{shares.mean():.1%} on average, from {shares.min():.0%} to {shares.max():.0%}"
+    yield "yes_rate", ours, verdict(holds), "Within three standard errors, over 50 experiments."
+    yield "figure", "redrawn from new experiments", UNCHECKABLE, "The paper gives no seed or data."
+    yield "duration", "not timed", UNCHECKABLE, "The paper does not describe its computer."
+
+
+def _estimates(study: Study, stated: pd.DataFrame) -> Iterator[Finding]:
+    rows = study.replications.query("effect == 'dprime'")
+    wide = rows.pivot(index="replication", columns="method", values="estimate")[PAPER_METHODS]
+    holds = ((wide.mean() - stated["value"]["centred"]).abs() < 3 * wide.sem()).all()
+    ours = f"means {listing(number(mean, 3) for mean in wide.mean())}"
+    yield "centred", ours, verdict(holds), "Each mean is within three standard errors of 0."
+
+    gap = (wide.max(axis=1) - wide.min(axis=1)).median()
+    basis = "The median gap between the highest and lowest estimate shows in two decimals."
+    yield "unequal", f"typically {number(gap, 3)} apart", verdict(gap > 0.005), basis
+    least = wide.corr()["glm"].min()
+    basis = "Its estimates correlate above 0.9 with those of each other method."
+    yield "similar", f"correlations of {number(least, 3)} or more", verdict(least > 0.9), basis
+
+    glm = rows[rows["method"] == "glm"].dropna(subset="estimate")
+    actual, reported = glm["estimate"].std(), (glm["high"] - glm["low"]).mean() / (2 * Z)
+    mended = binomtest(int((glm["estimate"].abs() > Z * actual).sum()), len(glm), ALPHA)
+    ours = (
+        f"it reports an SE of {number(reported, 3)} where the real one is {number(actual, 3)}; "
+        f"with the real one the rate is {number(mended.statistic, 3)}"
+    )
+    basis = "The reported error is too small, and the real one gives a rate consistent with α."
+    small = reported < actual
+    yield "glm_variance", ours, verdict(small and mended.pvalue > ALPHA, small), basis
+
+
+def _rates(study: Study) -> Iterator[Finding]:
+    table = table1(study).set_index("method")
+    glm, glmm = table.loc[["glm"]], table.loc[["glmm"]]
+    dprime = table[table["effect"] == "dprime"].loc[PAPER_METHODS]
+    point = dprime.loc[["point"]]
+
+    def span(rows: pd.DataFrame) -> str:
+        return f"{number(rows['rate'].min(), 3)} to {number(rows['rate'].max(), 3)}"
+
+    far = glm["rate_low"] > 2 * ALPHA
+    basis = "Every rate's interval lies above twice α."
+    yield "glm_inflated", span(glm), verdict(far.all(), far.any()), basis
+
+    basis = (
+        f"No interval lies above α or reaches past {TOLERABLE:g}; partly if the replications are "
+        "too few to decide."
+    )
+    held = {"glmm_holds": (glmm, span(glmm)), "point_holds": (point, printed_rates(point)[0])}
+    for key, (rows, ours) in held.items():
+        found = verdict((rows["status"] == HELD).all(), (rows["status"] != INFLATED).all())
+        yield key, ours, found, basis
+
+    own, others = dprime.loc["glmm"], dprime.drop("glmm")
+    ours = f"{number(own['rate'], 3)} against {listing(number(one, 3) for one in others['rate'])}"
+    found = verdict(own["rate_high"] < others["rate_low"].min(), own["rate"] < others["rate"].min())
+    yield (
+        "glmm_lowest",
+        ours,
+        found,
+        "Its interval lies below both others; partly if its rate does.",
+    )

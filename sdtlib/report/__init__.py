@@ -1,0 +1,1 @@
+"""Wording, plots and style, for any data."""

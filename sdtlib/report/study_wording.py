@@ -1,0 +1,146 @@
+"""Designs and plans, in words."""
+
+import numpy as np
+import pandas as pd
+
+from sdtlib.base.markup import listing, number
+from sdtlib.base.standards import ALPHA
+from sdtlib.design.design import FACTORS, PARAMETERS, Design
+from sdtlib.study.planning import PESSIMISM, Plan, Search
+
+MAX_ITEMS = int(PARAMETERS["items"].high)
+NAMES = {
+    "dprime": "d′",
+    "criterion": "c",
+    "dprime_diff": "the difference in d′",
+    "criterion_diff": "the difference in c",
+}
+ROLES = {
+    "both": "Every item appears once as signal and once as noise",
+    "counterbalanced": "Whether an item is signal or noise is counterbalanced across participants",
+    "fixed": "Each item is always signal or always noise",
+}
+
+
+def layout(design: Design) -> str:
+    """How conditions, participants and items are crossed, in a few sentences."""
+    if design.conditions == 1:
+        conditions = "There is one condition"
+    else:
+        items = {
+            "within": "the same items in both",
+            "counterbalanced": "items counterbalanced across them",
+            "between": "different items in each",
+        }
+        shared = design.between_participants and design.item_lists == 1
+        conditions = (
+            f"Two conditions vary {design.condition_participants} participants, with "
+            + items["within" if shared else design.condition_items]
+        )
+    text = f"{conditions}. {ROLES[design.item_roles]}, "
+    text += f"and {design.signal_rate:.0%} of trials carry the signal."
+    return text + (f" {design.missing:.0%} of trials are lost at random." if design.missing else "")
+
+
+def assumptions(design: Design) -> pd.DataFrame:
+    """Each effect's true value, and its SDs across participants and items."""
+    columns = {"Effect": [NAMES[effect].removeprefix("the ") for effect in design.effects]}
+    columns["True value"] = [getattr(design, effect) for effect in design.effects]
+    sds = {f"SD across {factor}s": design.sds(factor) for factor in FACTORS}
+    return pd.DataFrame(columns | sds)
+
+
+def fine_print(design: Design) -> str:
+    """What `assumptions` leaves out, as sentences."""
+    sentences = []
+    for factor in FACTORS:
+        given = getattr(design, f"{factor}_correlation")
+        if isinstance(given, dict) and given:
+            pairs = [
+                f"{number(value)} ({' with '.join(NAMES[name] for name in pair.split('/'))})"
+                for pair, value in given.items()
+            ]
+            sentences.append(f"Effects by {factor} correlate at {listing(pairs)}.")
+        elif given:
+            sentences.append(f"Effects by {factor} correlate at {number(given)}.")
+    sentences = sentences or ["The effects are uncorrelated."]
+    if design.signal_sd != 1:
+        sentences.append(f"The SD of the signal is {design.signal_sd:g} times that of the noise.")
+    if design.link == "logit":
+        sentences.append("All values are logits, and are analysed on the probit scale.")
+    return " ".join(sentences)
+
+
+def default_sds(design: Design) -> bool:
+    """Whether every SD is still the library's default."""
+    default = Design()
+    return all(getattr(design, one) == getattr(default, one) for one in PARAMETERS if "_sd_" in one)
+
+
+def measured(search: Search, design: Design | None = None) -> str:
+    """The power simulated at a search's own sizes or a design's, with its Monte Carlo interval."""
+    row = search.at(design or search.design)
+    failed = f", of which {row['failed']:.0f} failed to converge" if row["failed"] else ""
+    return (
+        f"{row['power']:.1%} (95% Monte Carlo interval {row['power_low']:.1%} to "
+        f"{row['power_high']:.1%}; {row['replications']:,.0f} simulated experiments{failed})"
+    )
+
+
+def verdict(plan: Plan, search: Search | None = None) -> str:
+    """The answer of a plan's main search, or of the one given."""
+    search, target = search or plan.expected, plan.goal.target_power
+    design = search.design
+    sizes = f"{design.participants} participants and {design.items} items"
+    if search.reached:
+        cost = plan.goal.cost(design, design.participants, design.items)
+        return (
+            f"Run {sizes} ({design.trials_per_participant} trials a participant), at a cost of "
+            f"{cost:,.0f}. Power for {NAMES[plan.effect]} is {measured(search)}."
+        )
+    text = f"No design on offer is sure to reach {target:.0%} power. "
+    text += f"With {sizes} it is {measured(search)}."
+    if search.ceiling < target:
+        items = np.arange(design.items, MAX_ITEMS)
+        fewest = items[search.surface.power(np.inf, items) >= target]
+        advice = f"It takes more than {fewest[0]:,} items." if fewest.size else "Allow more items."
+        return text + (
+            f" The items are the limit: with {design.items}, no number of participants gives more "
+            f"than about {search.ceiling:.0%}. {advice}"
+        )
+    if (most := search.surface.power(design.participants, float("inf"))) < target:
+        return text + (
+            f" The participants are the limit: with {design.participants}, no number of items "
+            f"gives more than about {most:.0%}. Allow more participants."
+        )
+    return text + " Allow more participants or more items."
+
+
+def methods_paragraph(plan: Plan, formula: str, version: str) -> str:
+    """A paragraph for a preregistration."""
+    search, effect = plan.expected, plan.effect
+    design, null = search.design, plan.false_positives().set_index("method").loc["glmm"]
+    values = [
+        f"{number(getattr(design, name))} for {NAMES[name]} (SD {number(by_participant)} across "
+        f"participants and {number(by_item)} across items)"
+        for name, by_participant, by_item in zip(
+            design.effects, *map(design.sds, FACTORS), strict=True
+        )
+    ]
+    priors = (
+        "weakly informative priors" if design.priors == "wide" else "the default priors of brms"
+    )
+    outcome = "we will test" if search.reached else "the largest design considered had"
+    return (
+        f"We chose the sample size by simulation (sdtlib {version}, seed {plan.seed}). "
+        f"{layout(design)} We assumed population values of {listing(values)}. {fine_print(design)} "
+        f"Each simulated experiment was analysed with a Bayesian probit mixed model, `{formula}`, "
+        f"with {priors} and {'correlated' if design.correlated else 'independent'} group effects. "
+        f"An effect counted as detected when its {1 - ALPHA:.0%} equal-tailed credible interval "
+        f"excluded zero. For a target power of {plan.goal.target_power:.0%}, {outcome} "
+        f"{design.participants} participants on {design.items} items "
+        f"({design.trials_per_participant} trials each). Power to detect {NAMES[effect]} was "
+        f"{measured(search)}. With that effect set to zero, the false-positive rate was "
+        f"{null['rate']:.1%} ({null['rate_low']:.1%} to {null['rate_high']:.1%}). With SDs "
+        f"{PESSIMISM:g} times as large, power was {measured(plan.pessimistic, design)}."
+    )

@@ -1,0 +1,1 @@
+"""Signal detection theory without data files or sampling: measures, decisions and ROCs."""

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from sdtlib import Design, InputError, fit, simulate
+from sdtlib.design.simulation import draw_deviations, stream
+
+DESIGN = Design(
+    participants=120, items=200, dprime=1.2, criterion=0.3, dprime_diff=0.5, criterion_diff=-0.4,
+    participant_correlation={"dprime/criterion": 0.7},
+)  # fmt: skip
+TRIALS = simulate(DESIGN, seed=1)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return fit(TRIALS, seed=1, correlated=True, group_effects=True)
+
+
+def test_effects_sds_and_correlations_come_back_in_sdt_terms(fitted):
+    for row in fitted.estimates().itertuples():
+        assert abs(row.estimate - getattr(DESIGN, row.effect)) < 3 * row.se
+    for row in fitted.sds().itertuples():
+        assert abs(row.estimate - getattr(DESIGN, f"{row.factor}_sd_{row.effect}")) < 3 * row.se
+    first = fitted.correlations().iloc[0]
+    assert (first["effect"], first["other_effect"]) == ("criterion", "dprime")
+    assert abs(first["estimate"] - 0.7) < 3 * first["se"]
+
+
+def test_participants_own_values_track_the_truth(fitted):
+    truth = draw_deviations(DESIGN, "participant", stream(1))
+    own = fitted.by_level("participant")
+    for column, effect in enumerate(["dprime", "criterion"]):
+        assert np.corrcoef(own[own["effect"] == effect]["estimate"], truth[:, column])[0, 1] > 0.85
+
+
+def test_replicates_resemble_the_data_participant_by_participant(fitted):
+    rates = (
+        TRIALS.assign(again=fitted.replicate(np.random.default_rng(1)))
+        .groupby("participant")
+        .mean()
+    )
+    assert rates["again"].corr(rates["response"]) > 0.85
+
+
+def test_wide_priors_do_not_shrink_a_dprime_of_four():
+    trials = simulate(Design(participants=60, items=200, conditions=1, dprime=4.0), seed=1)
+    wide, flat = (fit(trials, seed=1, priors=one).estimates().iloc[0] for one in ("wide", "brms"))
+    assert wide["estimate"] == pytest.approx(flat["estimate"], abs=0.02)
+
+
+def test_group_effects_must_be_asked_for():
+    with pytest.raises(InputError, match="group_effects=True"):
+        fit(simulate(Design(), seed=1), seed=1).by_level("item")

@@ -1,0 +1,117 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from sdtlib.base.errors import InputError
+from sdtlib.models.hierarchical_pymc import (
+    POPULATION,
+    fit_hierarchical,
+    hierarchical_model,
+    summarise,
+)
+from sdtlib.papers.liu import davis
+from sdtlib.papers.published import published
+from sdtlib.sampler.nuts import diagnostics
+from sdtlib.theory.measures import rates
+
+KEY = ["condition", "parameter"]
+COLUMNS = ["participant", "hits", "false_alarms", "misses", "correct_rejections"]
+RAGGED = pd.DataFrame(
+    [("a", 9, 2, 1, 8), ("b", 4, 0, 0, 4), ("c", 30, 0, 12, 0), ("d", 5, 6, 5, 14)], columns=COLUMNS
+)
+
+
+def reference(name, **options):
+    path = Path(__file__).parents[3] / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"{name} is not here")
+    return pd.read_csv(path, **options)
+
+
+@pytest.fixture(scope="module")
+def davis_fit():
+    return fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)
+
+
+def test_table_2_is_reproduced(davis_fit):
+    gaps = summarise(davis_fit).set_index(KEY) - published("liu_table2").set_index(KEY)
+    assert gaps.notna().all(axis=None) and len(gaps) == 40
+    assert gaps["mean"].abs().max() < 0.015
+    assert gaps[["low", "high"]].abs().max(axis=None) < 0.04
+    assert diagnostics(davis_fit, POPULATION)["r_hat"].max() <= 1.01
+    assert davis_fit["sample_stats"]["diverging"].sum() == 0
+
+
+def test_the_posterior_is_that_of_jags(davis_fit):
+    jags = reference("davis_jags_posterior.csv").set_index(KEY)
+    gaps = (summarise(davis_fit).set_index(KEY) - jags).abs()
+    assert gaps["mean"].max(skipna=False) < 0.006
+    assert gaps[["low", "high"]].max(axis=None) < 0.03
+
+
+def test_heit_and_rotello():
+    counts = pd.concat(
+        reference(f"heit_rotello_std_{task}.csv", header=0, names=COLUMNS).assign(condition=task)
+        for task in "id"
+    )
+    means = summarise(fit_hierarchical(counts, "liu", seed=1)).set_index(KEY)["mean"]
+    expected = {("i", "mu_d"): 1.9, ("i", "mu_c"): -1.15, ("d", "mu_d"): 3.2, ("d", "mu_c"): -0.3}
+    assert means[list(expected)].tolist() == pytest.approx(list(expected.values()), abs=0.2)
+
+
+def test_default_priors_recover_a_dprime_of_4_and_behave_at_four_trials():
+    rng = np.random.default_rng(1)
+
+    def group(name, people, trials, dprime):
+        own = rng.normal(size=people)
+        yes = rng.binomial(trials, rates(dprime + 0.3 * (own - own.mean()), 0))
+        values = [range(people), *yes, *(trials - yes)]
+        return pd.DataFrame(dict(zip(COLUMNS, values, strict=True))).assign(condition=name)
+
+    counts = pd.concat([group("keen", 15, 3000, 4), group("brief", 60, 2, 1)])
+    found = summarise(fit_hierarchical(counts, seed=1)).set_index(KEY)
+    assert found["mean"]["keen", "mu_d"] == pytest.approx(4, abs=0.06)
+    assert 0.3 < found["low"]["brief", "mu_d"] < 1 < found["high"]["brief", "mu_d"] < 1.9
+
+
+def test_log_density_is_the_textbook_one_times_the_jacobian():
+    model = hierarchical_model(RAGGED, "liu")
+    rng = np.random.default_rng(2)
+    point = {name: rng.normal(size=x.shape) / 2 for name, x in model.initial_point().items()}
+    people = model.compile_fn(
+        model.replace_rvs_by_values([model["d"], model["c"]]), inputs=model.value_vars
+    )
+    moved = {name: value + name.endswith("standardised__") for name, value in point.items()}
+    # The change of coordinates is linear, so a unit step measures its Jacobian.
+    expected = np.log(np.subtract(people(moved), people(point))).sum()
+    d, c = people(point)
+    for name, values in {"d": d, "c": c}.items():
+        mu, log_precision = point[f"mu_{name}"][0], point[f"lambda_{name}_log__"][0]
+        expected += stats.norm.logpdf(mu, 0, np.sqrt(1000))
+        expected += stats.gamma.logpdf(np.exp(log_precision), 0.001, scale=1000) + log_precision
+        expected += stats.norm.logpdf(values, mu, np.exp(-log_precision / 2)).sum()
+    h, f, m, r = RAGGED[COLUMNS[1:]].to_numpy().T
+    expected += stats.binom.logpmf(h, h + m, stats.norm.cdf(d / 2 - c)).sum()
+    expected += stats.binom.logpmf(f, f + r, stats.norm.cdf(-d / 2 - c)).sum()
+    assert model.compile_logp()(point) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("counts", "priors", "message"),
+    [
+        (RAGGED, "flat", "Unknown priors"),
+        (RAGGED.drop(columns="misses"), "weak", "lack these columns: misses"),
+        (RAGGED[:0], "weak", "empty"),
+        (RAGGED.assign(hits=0.5), "weak", "hits must be counts"),
+        (RAGGED.assign(participant="a"), "weak", "two rows"),
+        (RAGGED.assign(condition=[1, 1, 1, None]), "weak", "needs its participant and condition"),
+        (RAGGED.assign(condition=list("xxyx")), "weak", "'y' has 0 participants"),
+        (RAGGED[:3], "liu", "at least 3"),
+    ],
+)
+def test_bad_counts_are_refused(counts, priors, message):
+    with pytest.raises(InputError, match=message):
+        hierarchical_model(counts, priors)
