@@ -20,8 +20,7 @@ from sdtlib.base.errors import ConvergenceError, InputError
 from sdtlib.base.parameters import METHODS, check_all
 from sdtlib.design.coding import Coding, code
 from sdtlib.models.point import participant_measures, point_estimates
-from sdtlib.reading.layout import Reading
-from sdtlib.reading.rows import USED
+from sdtlib.reading.result import USED, Reading
 from sdtlib.theory.measures import OUTCOMES, rates
 
 if TYPE_CHECKING:

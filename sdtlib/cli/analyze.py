@@ -8,40 +8,8 @@ from typing import Any
 from sdtlib.analysis.options import OPTIONS
 from sdtlib.base.parameters import check_all
 from sdtlib.cli.options import interpret_all
+from sdtlib.reading.options import NAMES, READING
 
-#: By group: each option's name, what it takes and its help. One that takes values can be repeated.
-READING = {
-    "columns (a heading; A|B if it varies; or @file, @sheet, @folder, @row)": {
-        "participant": ("COL", "who answered"),
-        "item": ("COL", "the word, face or other stimulus"),
-        "condition": ("COL", "the conditions to compare"),
-        "levels": ("VALUES", "their order; contrasts are later minus earlier"),
-    },
-    "trials (several values are written a,b)": {
-        "signal": ("COL=VALUES", "what marks a signal trial"),
-        "noise": ("VALUES", "what marks a noise trial, if more than one value is left"),
-        "response": ("COL=VALUES", 'what means "yes"'),
-        "accuracy": ("COL=VALUES", "what means correct, in place of --response"),
-        "no": ("VALUES", 'what means "no" (or wrong), if more than one value is left'),
-        "neither": ("VALUES", "what means no answer, such as a timeout"),
-        "swap": ("COL=VALUES", "the rows on which the keys were the other way round"),
-    },
-    "confidence ratings, for the ROC and the unequal-variance model": {
-        "rating": ("COL[=a,b,c]", "a scale from sure no to sure yes; --response splits it"),
-        "confidence": ("COL[=a,b,c]", "how sure each response was, from least to most"),
-    },
-    "counts, in place of trials": {
-        "hits": ("COL", '"yes" to signal'),
-        "misses": ("COL", '"no" to signal'),
-        "false_alarms": ("COL", '"yes" to noise'),
-        "correct_rejections": ("COL", '"no" to noise'),
-    },
-    "rows and files": {
-        "keep": ("COL=VALUES", "analyse only these rows"),
-        "drop": ("COL=VALUES", "leave these rows out"),
-        "encoding": ("NAME", "of text that is neither Unicode nor Western European"),
-    },
-}
 #: The options that the report has as parameters of its own.
 IN_CHAPTER = ("seed", "draws", "correction")
 
@@ -59,9 +27,8 @@ def register(subparsers: Any) -> None:
     for title, options in READING.items():
         group = parser.add_argument_group(title)
         for name, (takes, text) in options.items():
-            action = "append" if "VALUES" in takes else "store"
             group.add_argument(
-                f"--{name.replace('_', '-')}", action=action, metavar=takes, help=text
+                f"--{name.replace('_', '-')}", action="append", metavar=takes, help=text
             )
     group = parser.add_argument_group("analysis")
     for name, option in OPTIONS.items():
@@ -78,13 +45,13 @@ def analyze(arguments: Namespace) -> None:
     given, out = vars(arguments), arguments.out
     options = {name: given[name] for name in OPTIONS if name in given}
     options = check_all(interpret_all(options, OPTIONS), OPTIONS)
-    names = ["files", *(name for group in READING.values() for name in group)]
-    reading = {name: given[name] for name in names if name in given}
+    reading = {name: given[name] for name in NAMES if name in given}
 
     from sdtlib.analysis import results, saving, settings
+    from sdtlib.reading.data import read_data
     from sdtlib.reading.files import find_files
 
-    data = settings.read_data(reading)
+    data = read_data(reading)
     results.choose_methods(data, options.get("methods"), options.get("priors", "wide"))
     results.check_task(data, options.get("task", "yesno"))
     saving.claim(out, [*map(Path, arguments.files), *find_files(arguments.files)])

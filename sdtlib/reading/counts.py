@@ -8,7 +8,7 @@ from sdtlib.design.design import MAX_TRIALS
 from sdtlib.reading import layout
 from sdtlib.reading.files import Files
 from sdtlib.reading.gather import gather, rules
-from sdtlib.reading.layout import Reading
+from sdtlib.reading.result import Reading
 from sdtlib.reading.rows import Rows
 from sdtlib.reading.values import Values, code_key, name_key, quote
 

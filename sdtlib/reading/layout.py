@@ -1,6 +1,5 @@
 """Who answered, to what and in which condition: the part that trials and counts share."""
 
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -8,55 +7,12 @@ import pandas as pd
 
 from sdtlib.base.errors import InputError
 from sdtlib.design.design import MAX_TRIALS
-from sdtlib.reading.rows import USED, Rows
+from sdtlib.reading.rows import Rows
 from sdtlib.reading.values import Values, code_key, name_key, quote, texts
 
 MAX_CONDITIONS = 12
-NO_RESPONSE, NEITHER = "no response", "response is neither yes nor no"
 #: What stands in place of a participant on a closing row.
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "overall", "all")
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A lab's data as the trial table, and what became of every row.
-
-    Attributes
-    ----------
-    trials
-        ``participant``, ``item`` (if named), ``signal`` (±0.5), ``condition`` (if named; missing
-        on noise trials that the conditions share) and ``response`` (1 is "yes"); and
-        ``rating`` (if named), ordered from sure no to sure yes.
-    rows
-        ``source``, ``outcome`` ("used", or why not), ``rows`` and ``first_row``.
-    coding
-        How the columns were understood, in sentences.
-    notes
-        Whatever deserves a second look, in sentences.
-    from_counts
-        Whether the trials were rebuilt from counts.
-    """
-
-    trials: pd.DataFrame
-    rows: pd.DataFrame
-    coding: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    from_counts: bool = False
-
-    @property
-    def outcomes(self) -> pd.Series:
-        """How many rows had each outcome, over all files, with the used ones first."""
-        return self.rows.groupby("outcome", sort=False)["rows"].sum()
-
-    @property
-    def unanswered(self) -> int:
-        """How many trials were dropped for want of a yes or a no."""
-        return int(self.outcomes.reindex([NO_RESPONSE, NEITHER]).sum())
-
-    @property
-    def used(self) -> int:
-        """How many rows were used."""
-        return int(self.outcomes[USED])
 
 
 def names(rows: Rows, column: str, role: str) -> pd.Categorical:

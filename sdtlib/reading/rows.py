@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
+from sdtlib.reading.result import USED
 from sdtlib.reading.values import QUOTED, code_key, quote
-
-USED = "used"
 
 
 @dataclass

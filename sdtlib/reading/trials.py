@@ -7,7 +7,7 @@ from sdtlib.base.errors import InputError
 from sdtlib.reading import layout
 from sdtlib.reading.files import Files
 from sdtlib.reading.gather import gather, rules
-from sdtlib.reading.layout import Reading
+from sdtlib.reading.result import NEITHER, NO_RESPONSE, Reading
 from sdtlib.reading.rows import Rows
 from sdtlib.reading.scale import named_scale, ratings, upper_half
 from sdtlib.reading.values import Values, code_key, name_key, quote, texts
@@ -111,9 +111,9 @@ def read_trials(
     noises, noes = texts(noise), texts(no)
     rows.drop(_unnamed_blank(rows, truth, signals + noises), f"{truth} is empty")
     present = set(rows.cells[participant].unique())
-    rows.drop(_unnamed_blank(rows, answer, yeses + noes), layout.NO_RESPONSE)
+    rows.drop(_unnamed_blank(rows, answer, yeses + noes), NO_RESPONSE)
     _apart(rows, answer, {option: yeses, "no": noes, "neither": texts(neither)})
-    rows.drop(rows.holds(answer, texts(neither)), layout.NEITHER)
+    rows.drop(rows.holds(answer, texts(neither)), NEITHER)
     if scale:
         rows.drop(rows.blank(scale.column), f"{scale.column} is empty")
     if silent := sorted(present - set(rows.cells[participant].unique()) - {""}):
