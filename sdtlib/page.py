@@ -6,6 +6,7 @@ Each function displays something that reads well in JupyterLab, and marks it in 
 
 import base64
 import io
+import json
 import logging
 import warnings
 from collections.abc import Mapping
@@ -16,12 +17,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import display
+from numpy.typing import ArrayLike
 
 from sdtlib.base.markup import escape, interval, listing, markdown_table, number, one_line, unescape
 from sdtlib.base.tables import to_csv
 from sdtlib.report.style import STYLE
 
-__all__ = ["begin", "escape", "figure", "interval", "listing", "number", "say", "table"]
+__all__ = ["begin", "escape", "figure", "interval", "listing", "number", "say", "self_check", "table"]
 
 
 def begin() -> None:
@@ -96,6 +98,38 @@ def table(
         },
         raw=True,
     )
+
+
+def self_check(
+    name: str, value: ArrayLike, tolerance: ArrayLike, hint: str, mistakes: Mapping[str, ArrayLike]
+) -> None:
+    """Declare the answer to an exercise, for `sdt course`. Readers see nothing of it.
+
+    Parameters
+    ----------
+    name, value
+        The variable that the student fills, and the number or numbers that it should hold.
+    tolerance
+        How far a student may be from them: one distance for all, or one for each.
+    hint
+        What a student reads after a wrong answer that is none of the ``mistakes``.
+    mistakes
+        Words that name each likely mistake, with the value that it leads to.
+    """
+
+    def numbers(given: ArrayLike) -> list[float]:
+        return np.asarray(given, dtype=float).ravel().tolist()
+
+    answer = {
+        "name": name,
+        "values": numbers(value),
+        "tolerances": np.broadcast_to(numbers(tolerance), np.size(value)).tolist(),
+        "hint": one_line(hint),
+        "mistakes": {one_line(words): numbers(wrong) for words, wrong in mistakes.items()},
+    }
+    # As text, because a notebook's own JSON has no room for the infinity that a mistake may give.
+    marks = {"kind": "answer", "answer": json.dumps(answer)}
+    display({"text/plain": ""}, metadata={"sdt": marks}, raw=True)
 
 
 def _caption(text: str, label: str = "") -> None:

@@ -99,7 +99,7 @@ def _only_says(statement: ast.stmt) -> bool:
         return _only_says(statement.body[-1]) or any(
             _calls(statement.body[-1], name) for name in ("figure", "table")
         )
-    return _calls(statement, "say")
+    return _calls(statement, "say") or _calls(statement, "self_check")
 
 
 def _mark(output: NotebookNode) -> NotebookNode:

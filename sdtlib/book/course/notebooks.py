@@ -52,7 +52,7 @@ def key_notebook(run: Run) -> NotebookNode:
 def _blank_and_check(answer: Answer, position: int) -> list[NotebookNode]:
     seal = "\n".join(f'    "{line}"' for line in textwrap.wrap(answer.seal(), 80))
     check = (
-        f"# Run this cell to check `{answer.name}`.\nfrom sdtlib.course.checks import check\n\n"
+        f"# Run this cell to check `{answer.name}`.\nfrom sdtlib.book.course.checks import check\n\n"
         f"check(\n    {answer.name},\n{seal},\n)"
     )
     folded = {"tags": ["check"], "jupyter": {"source_hidden": True}}
