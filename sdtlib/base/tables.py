@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from sdtlib.base.files import write_file
+
 # A spreadsheet runs a cell that starts like this, unless it is just a signed number.
 FORMULA = re.compile(r"(?![+-]?(\d+\.?\d*|\.\d+)$)\s*[=+\-@]|[\t\r]")
 
@@ -21,8 +23,11 @@ def to_csv(table: pd.DataFrame) -> str:
     return table.rename(columns=guard).to_csv(index=False, lineterminator="\n")
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write the table whole or not at all, so that a full disk never destroys an earlier one."""
-    aside = path.with_name(f".{path.name}.part")
-    aside.write_text(to_csv(table), encoding="utf-8")
-    aside.replace(path)
+def write_csv(table: pd.DataFrame | str, path: Path) -> None:
+    """Write a table, or the text that `to_csv` made of one.
+
+    Windows Excel reads UTF-8 only after a byte-order mark, so a file that is not plain ASCII
+    starts with one. pandas, readr and R's ``read.csv`` in a UTF-8 locale all skip it.
+    """
+    text = table if isinstance(table, str) else to_csv(table)
+    write_file(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))

@@ -25,7 +25,7 @@ from papermill.parameterize import parameterize_notebook
 
 from sdtlib.base import cache, errors
 from sdtlib.base.errors import SdtError
-from sdtlib.base.paths import book_root
+from sdtlib.base.paths import book_root, cache_root
 from sdtlib.book.chapters import Chapter
 from sdtlib.book.exercises import exercises
 
@@ -58,7 +58,8 @@ class _OwnKernel(AsyncKernelManager):
         )
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-        env = os.environ | {"SDT_BOOK": str(book_root().resolve())}
+        places = {"SDT_BOOK": book_root(), "SDT_CACHE": cache_root()}
+        env = os.environ | {name: str(place.resolve()) for name, place in places.items()}
         # What a cell writes reaches the notebook; the kernel's own streams only repeat it.
         await super().start_kernel(**options | {"env": env, "stdout": DEVNULL, "stderr": DEVNULL})
 
@@ -72,8 +73,10 @@ def prepare(chapter: Chapter, changes: Mapping[str, Any]) -> NotebookNode:
     return _tidy(notebook)
 
 
-def execute(chapter: Chapter, changes: Mapping[str, Any], progress: bool = False) -> Run:
-    """Run a chapter afresh, or raise an ``SdtError`` that names it."""
+def execute(
+    chapter: Chapter, changes: Mapping[str, Any], progress: bool = False, folder: Path | None = None
+) -> Run:
+    """Run a chapter afresh, in a folder or here, or raise an ``SdtError`` that names it."""
     start = time.perf_counter()
     try:
         notebook = papermill.execute_notebook(
@@ -84,6 +87,7 @@ def execute(chapter: Chapter, changes: Mapping[str, Any], progress: bool = False
             else False,
             kernel_manager_class=_OwnKernel,
             record_timing=False,
+            resources={"metadata": {"path": str(folder or Path.cwd())}},
         )
     except papermill.PapermillExecutionError as error:
         if hasattr(errors, error.ename):

@@ -1,11 +1,10 @@
 """One chapter as a report: a self-contained HTML file, the executed notebook and its tables."""
 
 import base64
-import json
 import mimetypes
 import shlex
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,17 +13,16 @@ from typing import Any
 import nbformat
 from bs4 import BeautifulSoup
 
-from sdtlib.base.errors import InputError
+from sdtlib.base.files import write_file
 from sdtlib.base.markup import escape
+from sdtlib.base.output import REPORT_FILES, output_folder
+from sdtlib.base.tables import write_csv
 from sdtlib.base.values import spell
 from sdtlib.book import myst
 from sdtlib.book.chapters import find
 from sdtlib.book.execute import Run, execute
 from sdtlib.book.render import STATIC, render, settings, software
 from sdtlib.explorers.script import MARK, script
-
-#: Lists the files in a folder that a report wrote, and that the next may replace or remove.
-MANIFEST = ".sdt-report.json"
 
 
 def write_report(
@@ -48,52 +46,38 @@ def write_report(
     Path
         The HTML file.
     """
-    found, out = find(chapter), Path(out)
-    changes = found.check(parameters)
-    out.mkdir(parents=True, exist_ok=True)
-    _ours(out, ["report.html", "report.ipynb"])
-    run = execute(found, changes, progress=True)
+    with output_folder(out, "run", writes=REPORT_FILES) as draft:
+        draft_report(chapter, parameters, draft, command)
+    return Path(out, "report.html")
+
+
+def draft_report(
+    chapter: str,
+    parameters: Mapping[str, Any],
+    draft: Path,
+    command: Sequence[str] | None = None,
+    results: Path | None = None,
+) -> None:
+    """Like `write_report`, but into the draft of an `output_folder` that the caller holds.
+
+    Parameters
+    ----------
+    results
+        The folder of saved results that the chapter reads, which may be the draft itself. The
+        chapter runs there with ``results = "."``. So the report names no path, and its notebook
+        runs again from wherever the results are moved.
+    """
+    found = find(chapter)
+    changes = found.check({**parameters, "results": "."} if results else parameters)
+    run = execute(found, changes, progress=True, folder=results)
     if command is None:
         pairs = [word for name, value in changes.items() for word in ("-p", name, spell(value))]
         command = ["sdt", "run", found.name, *pairs, "--out", "report"]
-    files = {f"tables/{table.name}.csv": table.csv for table in myst.marks(run.notebook, "table")}
-    files |= {"report.ipynb": nbformat.writes(run.notebook), "report.html": _html(run, command)}
-
-    _write(out / MANIFEST, json.dumps(sorted(_ours(out, files) | set(files))))
-    for name, text in files.items():
-        _write(out / name, text)
-    remove_report(out, keep=files)
-    return out / "report.html"
-
-
-def remove_report(out: Path, keep: Collection[str] = ()) -> None:
-    """Remove what earlier reports wrote in a folder, and nothing else."""
-    stale = _ours(out, ()) - set(keep)
-    for file in (*out.glob("report.*"), *out.glob("tables/*.csv")):
-        if file.relative_to(out).as_posix() in stale:
-            file.unlink()
-    if stale:
-        _write(out / MANIFEST, json.dumps(sorted(keep)))
-
-
-def _ours(out: Path, wanted: Collection[str]) -> set[str]:
-    """The files that earlier reports wrote; an error if another has one of the wanted names."""
-    manifest = out / MANIFEST
-    ours = set(json.loads(manifest.read_bytes()) if manifest.exists() else [])
-    for name in wanted:
-        if name not in ours and (out / name).exists():
-            raise InputError(
-                f"{out / name} exists and is not from an earlier report. "
-                "Move it, or choose another folder."
-            )
-    return ours
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(exist_ok=True)
-    aside = path.with_name(f".{path.name}.part")
-    aside.write_text(text, encoding="utf-8")
-    aside.replace(path)
+    for table in myst.marks(run.notebook, "table"):
+        (draft / "tables").mkdir(exist_ok=True)
+        write_csv(table.csv, draft / "tables" / f"{table.name}.csv")
+    write_file(draft / "report.ipynb", nbformat.writes(run.notebook))
+    write_file(draft / "report.html", _html(run, command))
 
 
 def _html(run: Run, command: Sequence[str]) -> str:

@@ -1,12 +1,12 @@
 """``sdt power`` and ``sdt plan``."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import METHODS, SHARED, Parameter, check_all
 from sdtlib.cli.options import add_parameter_options, given_values, interpret_all
 from sdtlib.design import design
@@ -15,6 +15,7 @@ from sdtlib.study import goal
 POWER = {name: SHARED[name] for name in ("preset", "replications", "methods", "seed", "workers")}
 PLAN = {name: one for name, one in POWER.items() if name != "methods"} | goal.PARAMETERS
 DEFAULTS = {"replications": 1000, "seed": 1, "methods": list(METHODS), "preset": "default"}
+PRINTED = ("method", "effect", "truth", "failed", "mean_estimate", "rate", "rate_low", "rate_high")
 
 
 def register(subparsers: Any) -> None:
@@ -63,26 +64,16 @@ def power(arguments: Namespace) -> None:
     fields |= {name: values[0] for name, values in grid.items()} | {"preset": options.pop("preset")}
     first = design.Design.from_parameters(fields)
     design.expand_grid(first, grid)
-    running = _claim(arguments, options, "summary.csv", "replications.csv")
+    running = _running(arguments, options)
+    with _output(arguments, "power", "summary.csv", "replications.csv") as draft:
+        import sdtlib
 
-    import sdtlib
-
-    study = sdtlib.power(first, **options, grid=grid, **running)
-    summary = study.summary()
-    tables = {"replications.csv": study.replications, "summary.csv": summary}
-    shown = [
-        *grid,
-        "method",
-        "effect",
-        "truth",
-        "failed",
-        "mean_estimate",
-        "rate",
-        "rate_low",
-        "rate_high",
-    ]
-    text = summary[shown].to_string(index=False, float_format="{:.3f}".format)
-    _finish(arguments, tables, text, "power_study", asdict(first) | options)
+        study = sdtlib.power(first, **options, grid=grid, **running)
+        summary = study.summary()
+        shown = summary[[*grid, *PRINTED]]
+        print(shown.to_string(index=False, float_format="{:.3f}".format), flush=True)
+        tables = {"replications.csv": study.replications, "summary.csv": summary}
+        _write(arguments, draft, tables, "power_study", asdict(first) | options)
 
 
 def plan(arguments: Namespace) -> None:
@@ -97,42 +88,50 @@ def plan(arguments: Namespace) -> None:
     wanted = goal.Goal(**{name: options.pop(name) for name in goal.PARAMETERS if name in options})
     wanted.target(planned)
     wanted.sizes(planned)
-    running = _claim(arguments, options, "plan.csv", "alternatives.csv", "false_positives.csv")
+    running = _running(arguments, options)
+    with _output(arguments, "plan", "plan.csv", "alternatives.csv", "false_positives.csv") as draft:
+        import sdtlib
+        from sdtlib.report.study_wording import verdict
 
-    import sdtlib
-    from sdtlib.report.study_wording import verdict
+        answer = sdtlib.plan(planned, wanted, **options, **running)
+        print(verdict(answer), flush=True)
+        tables = {
+            "plan.csv": answer.summary(),
+            "alternatives.csv": answer.alternatives(),
+            "false_positives.csv": answer.false_positives(),
+        }
+        _write(arguments, draft, tables, "plan_study", asdict(planned) | asdict(wanted) | options)
 
-    answer = sdtlib.plan(planned, wanted, **options, **running)
-    tables = {
-        "plan.csv": answer.summary(),
-        "alternatives.csv": answer.alternatives(),
-        "false_positives.csv": answer.false_positives(),
+
+def _running(arguments: Namespace, options: dict[str, Any]) -> dict[str, Any]:
+    """Where and how to run. ``study.sqlite`` grows in the folder itself, so that it can resume."""
+    return {
+        "out": arguments.out,
+        "workers": options.pop("workers", None),
+        "scheduler": arguments.scheduler,
+        "progress": True,
     }
-    parameters = asdict(planned) | asdict(wanted) | options
-    _finish(arguments, tables, verdict(answer), "plan_study", parameters)
 
 
-def _claim(arguments: Namespace, options: dict[str, Any], *names: str) -> dict[str, Any]:
-    """How to run. A folder without a study may not hold files of the names that it will write."""
+@contextmanager
+def _output(arguments: Namespace, command: str, *tables: str) -> Iterator[Path]:
+    from sdtlib.base.output import REPORT_FILES, output_folder
+
     out = arguments.out
-    for name in (*names, "report.html", "report.ipynb"):
-        if (out / name).exists() and not (out / "study.sqlite").exists():
-            raise InputError(f"{out / name} is no part of this study. Choose another folder.")
-    workers = options.pop("workers", None)
-    return {"out": out, "workers": workers, "scheduler": arguments.scheduler, "progress": True}
+    writes = tables if arguments.no_report else (*tables, *REPORT_FILES)
+    with output_folder(out, command, writes=writes, inputs=arguments.parameter_files) as draft:
+        yield draft
+    print(f"The results are in {out}" + ("." if arguments.no_report else ": open report.html."))
 
 
-def _finish(
-    arguments: Namespace, tables: Mapping[str, Any], text: str, chapter: str, parameters: dict
+def _write(
+    arguments: Namespace, draft: Path, tables: Mapping[str, Any], chapter: str, parameters: dict
 ) -> None:
     from sdtlib.base.tables import write_csv
-    from sdtlib.book.report import remove_report, write_report
 
-    out = arguments.out
-    remove_report(out)
     for name, table in tables.items():
-        write_csv(table, out / name)
-    print(text, flush=True)
+        write_csv(table, draft / name)
     if not arguments.no_report:
-        write_report(chapter, parameters | {"results": str(out)}, out, arguments.command)
-    print(f"The results are in {out}" + ("." if arguments.no_report else ": open report.html."))
+        from sdtlib.book.report import draft_report
+
+        draft_report(chapter, parameters, draft, arguments.command, results=arguments.out)

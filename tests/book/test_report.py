@@ -1,4 +1,3 @@
-import json
 import shlex
 
 import nbformat
@@ -8,8 +7,9 @@ from bs4 import BeautifulSoup
 from tiny_book import HOSTILE, edit, tiny_book
 
 from sdtlib.base.errors import InputError, SdtError
+from sdtlib.base.output import output_folder
 from sdtlib.book.chapters import find
-from sdtlib.book.report import MANIFEST, remove_report, write_report
+from sdtlib.book.report import draft_report, write_report
 from sdtlib.cli import main, parser
 from sdtlib.cli.options import given_values
 
@@ -26,10 +26,11 @@ def out(tmp_path_factory):
     """A report, written over an earlier one and beside a user's file."""
     with tiny_book(tmp_path_factory.mktemp("report")) as root:
         out = root / "résultats {1}"
-        (out / "tables").mkdir(parents=True)
-        for name in ("tables/earlier.csv", "tables/mine.csv", "report.html"):
-            (out / name).write_text("old")
-        (out / MANIFEST).write_text(json.dumps(["tables/earlier.csv", "report.html"]))
+        with output_folder(out, "run") as draft:
+            (draft / "tables").mkdir()
+            for name in ("tables/earlier.csv", "report.html"):
+                (draft / name).write_text("old")
+        (out / "tables/mine.csv").write_text("mine")
         write_report("rich", CHANGES, out)
     return out
 
@@ -96,20 +97,36 @@ def test_report_opens_alone_on_a_phone(out, page, phone):
 
 def test_a_users_file_is_never_overwritten_or_removed(book):
     (book / "report.html").write_text("mine")
-    with pytest.raises(InputError, match="not from an earlier report"):
+    with pytest.raises(InputError, match="not from an earlier run"):
         write_report("plain", {}, book)
-    remove_report(book)
     assert (book / "report.html").read_text() == "mine"
 
 
 def test_an_unconverged_fit_is_one_line_that_names_the_chapter(book):
-    failure = "from sdtlib.errors import ConvergenceError\nraise ConvergenceError('R-hat is 2.')"
+    failure = (
+        "from sdtlib.base.errors import ConvergenceError\nraise ConvergenceError('R-hat is 2.')"
+    )
     edit(book / "notebooks/start/plain.py", "from pathlib import Path", failure)
     with pytest.raises(SdtError, match=r"^plain: R-hat is 2\.$"):
         write_report("plain", {}, book / "out")
-    assert not list((book / "out").iterdir())
+    assert not (book / "out").exists()
 
 
 def test_out_that_is_a_file_is_refused(book, capsys):
-    assert main(["run", "plain", "--out", "_toc.yml"]) == 1
+    assert main(["run", "plain", "--out", "_toc.yml"]) == 2
     assert "_toc.yml" in capsys.readouterr().err
+
+
+def test_a_report_reads_results_from_its_own_draft_and_does_not_name_it(book):
+    chapter = book / "notebooks/start/plain.py"
+    edit(chapter, 'notes = ""', 'results = ""')
+    edit(
+        chapter, 'Path(notes).read_text("utf-8") if notes else ""', 'Path(results, "a").read_text()'
+    )
+    with output_folder(book / "out", "analyze") as draft:
+        (draft / "a").write_text("freshly saved")
+        draft_report("plain", {}, draft, results=draft)
+    for name in ("report.html", "report.ipynb"):
+        text = (book / "out" / name).read_text("utf-8")
+        assert "freshly saved" in text
+        assert ".sdt/" not in text
