@@ -28,7 +28,7 @@ def calibrate(model: Any, replications: int, seed: int, lkj: float = 0.0) -> pd.
     """
     sampler = Sampler.prepare(read_model(model), lkj)
     problem = sampler.problem
-    watch = slice(problem.x.shape[1] + sum(one.z.shape[1] for one in problem.groups[:1]))
+    watch = slice(problem.x.shape[1] + sum(len(group.shares) for group in problem.groups[:1]))
 
     def ranks(number: int) -> np.ndarray:
         rng = stream(seed, number)
@@ -59,11 +59,19 @@ def _draw_prior(problem: Problem, lkj: float, rng: np.random.Generator) -> tuple
         k = len(group.nu)
         half_t = stats.t.ppf(rng.uniform(0.5, 1, k), np.where(group.nu > 0, group.nu, 1))
         sd = group.scale * np.where(group.nu > 0, half_t, rng.exponential(size=k))
-        correlation = np.eye(k)
-        if lkj and k > 1:  # LKJ(η) is the correlation matrix of a Wishart with 2η + k − 1 df.
-            wishart = stats.wishart.rvs(2 * lkj + k - 1, np.eye(k), random_state=rng)
-            correlation = wishart / np.sqrt(np.outer(*[np.diag(wishart)] * 2))
-        effects = rng.multivariate_normal(np.zeros(k), correlation, len(group.levels)) * sd
+        sd, own = sd[group.first_columns], group.own_columns
+        correlation, block = np.eye(k), np.ix_(own, own)
+        if (
+            lkj and len(own) > 1
+        ):  # LKJ(η) is the correlation matrix of a Wishart with 2η + k − 1 df.
+            wishart = stats.wishart.rvs(2 * lkj + len(own) - 1, np.eye(len(own)), random_state=rng)
+            correlation[block] = wishart / np.sqrt(np.outer(*[np.diag(wishart)] * 2))
+        effects = rng.multivariate_normal(np.zeros(k), correlation, len(group.levels))
+        effects *= sd.repeat(group.shares)
         predictor = predictor + (group.z * effects[group.index]).sum(axis=1)
-        truth += [sd, correlation[np.triu_indices(k if lkj else 0, 1)], effects.T.ravel()]
+        truth += [
+            sd,
+            correlation[block][np.triu_indices(len(own) if lkj else 0, 1)],
+            effects.T.ravel(),
+        ]
     return np.concatenate(truth), predictor

@@ -27,7 +27,7 @@ def _log_priors(parts: Any, common: Common, stretch: float) -> float:
     for a in range(common.beta.size):
         total += log_prior(stretch * common.beta[a] - common.mean[a], common.nu[a], common.scale[a])
     for factor, state in parts:
-        for j in range(state.sd.size):
+        for j in factor.edges[:-1]:
             total += log_prior(stretch * state.sd[j], factor.nu[j], factor.scale[j])
     return total
 
@@ -36,8 +36,8 @@ def _log_priors(parts: Any, common: Common, stretch: float) -> float:
 def _count(parts: Any, common: Common) -> int:
     """How many coefficients and SDs there are."""
     count = common.beta.size
-    for _, state in parts:
-        count += state.sd.size
+    for factor, _ in parts:
+        count += factor.edges.size - 1
     return count
 
 
@@ -87,7 +87,7 @@ def leap(
     for move in range(3):
         factor, state = parts[int(rng.random() * len(parts))]
         size = SMALLEST * (LARGEST / SMALLEST) ** rng.random() * rng.standard_normal()
-        j = int(rng.random() * state.sd.size)
+        which = int(rng.random() * (factor.edges.size - 1))
         if move == 0:
             size /= 10
         elif move == 1:
@@ -106,8 +106,9 @@ def leap(
             elif move == 1:
                 add_scaled(common.beta, step, shift)
             else:
-                state.sd[j] *= math.exp(step)
-                set_scaled(state.effects[j], math.exp(step), state.effects[j])
+                for j in range(factor.edges[which], factor.edges[which + 1]):
+                    state.sd[j] *= math.exp(step)
+                    set_scaled(state.effects[j], math.exp(step), state.effects[j])
             if not way:
                 predict(parts, common.beta, predictor)
                 proposed = log_likelihood(predictor, sign) + _log_priors(parts, common, 1.0)

@@ -87,10 +87,11 @@ def _record(
     factor: Factor, state: Varying, correlated: bool, effects: bool, out: np.ndarray
 ) -> None:
     k, levels = state.effects.shape
-    set_scaled(out[:k], 1.0, state.sd)
-    at = k
-    for a in range(k if correlated else 0):
-        for b in range(a + 1, k):
+    at, own = factor.edges.size - 1, factor.own
+    for a in range(at):
+        out[a] = state.sd[factor.edges[a]]
+    for n, a in enumerate(own if correlated else own[:0]):
+        for b in own[n + 1 :]:
             out[at] = state.correlation[a, b]
             at += 1
     for j in range(k if effects else 0):
@@ -160,8 +161,9 @@ class GibbsChain:
     ) -> None:
         widths = [len(layout.xx)]
         for group in problem.groups:
-            k = group.z.shape[1]
-            widths.append(k + (lkj > 0) * k * (k - 1) // 2 + effects * k * len(group.levels))
+            pairs = math.comb(len(group.own_columns), 2) if lkj > 0 else 0
+            kept = group.z.shape[1] * len(group.levels) if effects else 0
+            widths.append(len(group.shares) + pairs + kept)
         self.width = sum(widths)
         first, *others = [(factor, start_varying(factor, rng)) for factor in layout.factors]
         parts = _list_of(first)

@@ -31,6 +31,8 @@ class Factor(NamedTuple):
     weight: np.ndarray  # (k, 2) the mean and the largest, over levels, of Z′Z's diagonal
     nu: np.ndarray  # (k,)
     scale: np.ndarray  # (k,)
+    edges: np.ndarray  # (SDs + 1,) the column at which each SD's columns start
+    own: np.ndarray  # the columns with an SD of their own
 
 
 @dataclass(frozen=True)
@@ -112,5 +114,10 @@ def _factor(common: np.ndarray, group: Group, slots: _Slots, row: np.ndarray) ->
     diagonal = np.einsum("jjl->jl", zz)
     weight = np.column_stack([diagonal.mean(axis=1), diagonal.max(axis=1)])
     indices = slot.astype(np.uint32), slots.level, slots.rounds
-    priors = group.nu.copy(), group.scale.copy()
+    priors = (
+        group.nu.copy(),
+        group.scale.copy(),
+        np.r_[group.first_columns, len(z)],
+        group.own_columns,
+    )
     return Factor(*indices, count, x, z, zz, by_level(x), weight, *priors)

@@ -122,7 +122,7 @@ def _variables(problem: Problem, correlated: bool, effects: bool) -> Iterator[tu
     """The name and coordinates of each variable, in the order of a chain's columns."""
     yield from ((term.name, term.coords) for term in problem.terms)
     for group in problem.groups:
-        yield from ((term.sd_name, term.coords) for term in group.terms)
+        yield from ((variable.name, variable.coords) for variable in group.sd_variables)
         if correlated and (pairs := _pairs(group)):
             yield f"{group.name}_correlation", {f"{group.name}__pair_dim": pairs}
         for term in group.terms if effects else ():
@@ -143,4 +143,4 @@ def _pairs(group: Group) -> list[str]:
     columns = [
         one for term in group.terms for one in _labelled(term.name.split("|")[0], term.coords)
     ]
-    return [f"{a}, {b}" for a, b in combinations(columns, 2)]
+    return [f"{a}, {b}" for a, b in combinations([columns[j] for j in group.own_columns], 2)]

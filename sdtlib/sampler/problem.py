@@ -2,30 +2,45 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import groupby
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
 from sdtlib.design.design import MAX_TRIALS
+from sdtlib.sampler.shared_sd import SharedSd
 
 #: Most common coefficients, and most terms varying by one factor.
-MAX_COMMON, MAX_VARYING = 200, 40
+MAX_COMMON, MAX_VARYING = 200, 200
 
 
 @dataclass(frozen=True)
 class Term:
-    """A Bambi term's name, and the labels of its columns if it has several."""
+    """A Bambi term's name, and the labels of its columns if it has several.
+
+    Consecutive terms of a group with the same ``sd_name`` share one SD. Otherwise each column has
+    its own, unless ``one_sd`` is set.
+    """
 
     name: str
     coords: dict[str, Any]
     sd_name: str = ""
     factor_dim: str = ""
+    one_sd: bool = False
 
     @property
     def width(self) -> int:
         return int(np.prod([len(labels) for labels in self.coords.values()]))
+
+
+class SdVariable(NamedTuple):
+    """A variable of the posterior that holds SDs, and how many columns share each of them."""
+
+    name: str
+    coords: dict[str, Any]
+    shares: list[int]
 
 
 @dataclass(frozen=True)
@@ -40,10 +55,76 @@ class Group:
     nu: np.ndarray
     scale: np.ndarray
 
+    @property
+    def sd_variables(self) -> list[SdVariable]:
+        variables = []
+        for name, consecutive in groupby(self.terms, lambda term: term.sd_name):
+            first, *others = terms = list(consecutive)
+            if others or first.one_sd:
+                variables.append(SdVariable(name, {}, [sum(term.width for term in terms)]))
+            else:
+                variables.append(SdVariable(name, first.coords, [1] * first.width))
+        return variables
+
+    @property
+    def shares(self) -> np.ndarray:
+        """For each SD, the number of consecutive columns that share it."""
+        return np.array([n for variable in self.sd_variables for n in variable.shares], dtype=int)
+
+    @property
+    def first_columns(self) -> np.ndarray:
+        """For each SD, the first of its columns."""
+        return np.cumsum(self.shares) - self.shares
+
+    @property
+    def own_columns(self) -> np.ndarray:
+        """The columns with an SD of their own. Only these can correlate."""
+        return self.first_columns[self.shares == 1]
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Each row's rating, from 0 to ``points`` − 1, and the priors of the thresholds and of σ.
+
+    The evidence has an SD of σ on ``signal`` rows and of 1 on the others. The threshold above the
+    ``noes`` lowest ratings is at 0, and gap j is the width of rating j. The population's log σ is
+    ``sigma_x`` times its coefficients, and the first column is 1. Each level of the group named
+    ``by`` has its own normal deviations in log σ and in each log gap; with no name, nobody has.
+
+    The population's values have normal priors, those of log σ about 0. SDs have half-normal ones.
+    """
+
+    rating: np.ndarray
+    points: int
+    noes: int
+    signal: np.ndarray
+    by: str
+    sigma_names: tuple[str, ...]
+    sigma_x: np.ndarray
+    sigma_scale: np.ndarray
+    sigma_sd_scale: float = 0.5
+    gap_mean: float = -1.0
+    gap_scale: float = 1.5
+    gap_sd_scale: float = 1.0
+
+
+def thresholds(log_gaps: np.ndarray, noes: int) -> np.ndarray:
+    """The thresholds between ratings, from the log gaps between them, both on the last axis.
+
+    Examples
+    --------
+    >>> thresholds(np.log([1.0, 2.0, 4.0]), noes=2)
+    array([-1.,  0.,  2.,  6.])
+    """
+    from_first = np.insert(np.exp(log_gaps), 0, 0, axis=-1).cumsum(axis=-1)
+    return from_first - from_first[..., noes - 1, None]
+
 
 @dataclass(frozen=True)
 class Problem:
-    """A probit regression of ``successes`` out of ``trials``.
+    """A probit regression of ``successes`` out of ``trials``, or of ``ratings``.
+
+    With ratings, each row stands for ``trials`` identical trials and ``successes`` is not used.
 
     The columns of ``x`` have had ``centre`` taken off, as Bambi does, and the priors apply to
     the coefficients of those. Each is a Student t: normal if ν is infinite, flat if the scale is.
@@ -59,6 +140,7 @@ class Problem:
     groups: tuple[Group, ...]
     successes: np.ndarray
     trials: np.ndarray
+    ratings: Ratings | None = None
 
     def with_trials(
         self, row: np.ndarray, factors: Mapping[str, pd.Categorical], responses: np.ndarray
@@ -110,6 +192,10 @@ def read_model(model: Any) -> Problem:
     for term in component.group_specific_terms.values():
         by_factor.setdefault(term.term.factor.name, []).append(term)
     groups = tuple(_group(name, varying) for name, varying in by_factor.items())
+    names = [variable.name for group in groups for variable in group.sd_variables]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise _refuse(f"{name} as the SD of two factors", "A shared SD stays within one.")
+    groups = _with_distinct_dims(groups)
     counts = successes.astype(np.int64), trials.astype(np.int64)
     return Problem(terms, x - centre, centred, centre, nu, mean, scale, groups, *counts)
 
@@ -144,8 +230,25 @@ def _term(term: Any) -> Term:
         return Term(name, {f"{name}_dim": labels for labels in term.coords.values()})
     dims = [f"{term.alias}__{dim.split('__')[-1]}" if term.alias else dim for dim in term.coords]
     (factor_dim, _), *coords = zip(dims, term.coords.values(), strict=True)
+    shared = getattr(term.prior.args.get("sigma"), "dist", None)
+    if isinstance(shared, SharedSd):
+        return Term(name, dict(coords), shared.name, factor_dim, one_sd=True)
     sd_name = f"{name}_{term.hyperprior_alias.get('sigma', 'sigma')}"
     return Term(name, dict(coords), sd_name, factor_dim)
+
+
+def _with_distinct_dims(groups: tuple[Group, ...]) -> tuple[Group, ...]:
+    """In ``(0 + a | g) + (a | h)`` Bambi gives one name to two sets of labels. Rename the later."""
+    seen: dict[str, list[Any]] = {}
+
+    def renamed(term: Term) -> Term:
+        coords = {}
+        for dim, labels in term.coords.items():
+            clashes = seen.setdefault(dim, list(labels)) != list(labels)
+            coords[f"{term.name}__expr_dim" if clashes else dim] = labels
+        return replace(term, coords=coords)
+
+    return tuple(replace(group, terms=tuple(map(renamed, group.terms))) for group in groups)
 
 
 def _columns(blocks: list[np.ndarray], rows: int, limit: int, what: str) -> np.ndarray:
@@ -158,6 +261,8 @@ def _columns(blocks: list[np.ndarray], rows: int, limit: int, what: str) -> np.n
 
 
 def _group(name: str, varying: list[Any]) -> Group:
+    sd_names = [_term(term).sd_name for term in varying]
+    varying = sorted(varying, key=lambda term: sd_names.index(_term(term).sd_name))
     terms = tuple(map(_term, varying))
     for term in varying:
         prior = term.prior
@@ -168,7 +273,11 @@ def _group(name: str, varying: list[Any]) -> Group:
     index = np.asarray(varying[0].group_index)
     z = _columns([term.predictor for term in varying], len(index), MAX_VARYING, f"terms by {name}")
     nu, _, scale = _priors(terms, [term.prior.args["sigma"] for term in varying], SD_PRIORS)
-    return Group(name, terms, list(varying[0].groups), index, z, nu, scale)
+    group = Group(name, terms, list(varying[0].groups), index, z, nu, scale)
+    for values in (nu, scale):
+        if (values != values[group.first_columns].repeat(group.shares)).any():
+            raise InputError(f"Terms by {name} that share an SD must give it the same prior.")
+    return group
 
 
 # Each takes PyMC's arguments, with PyMC's defaults, and gives ν, location and scale.
@@ -191,8 +300,10 @@ def _priors(terms: Any, priors: list[Any], supported: dict[str, Any]) -> np.ndar
     columns = [np.empty((3, 0))]
     for term, prior in zip(terms, priors, strict=True):
         where = f"the prior {prior} on {term.sd_name or term.name}"
-        if getattr(prior, "name", None) not in supported or prior.dist:
+        if getattr(prior, "name", None) not in supported or (prior.dist and not term.one_sd):
             raise _refuse(where, f"It takes {', '.join(supported)}.")
+        if term.one_sd and prior.dist.distribution != prior.name:
+            raise InputError(f"{prior.dist} must name the distribution of its prior, {prior.name}.")
         try:
             values = supported[prior.name](**prior.args)
             block = np.array([np.broadcast_to(one, term.width) for one in values], dtype=float)

@@ -18,6 +18,7 @@ from sdtlib.sampler.algebra import (
     cholesky,
     dot,
     log_prior,
+    multiply,
     set_scaled,
     solve_lower,
     subtract_product,
@@ -25,9 +26,8 @@ from sdtlib.sampler.algebra import (
 from sdtlib.sampler.jit import kernel
 from sdtlib.sampler.latent import fill_normals
 from sdtlib.sampler.layout import Factor
+from sdtlib.sampler.slicing import slice_sampler
 from sdtlib.sampler.state import Varying
-
-MAX_STEPS = 32
 
 
 class Column(NamedTuple):
@@ -70,55 +70,104 @@ def _log_density(
 
 
 @kernel
-def _slice(
-    rng: np.random.Generator,
-    column: Column,
-    direction: np.ndarray,
-    point: tuple[float, float, float],
-    step: tuple[float, float],
-) -> float:
-    """Slice-sample (Neal, 2003) from (sd, along, room); the result is a multiple of ``step``."""
-    sd, along, room = point
+def _along_line(line: tuple, t: float) -> float:
+    column, direction, (sd, along, room), step = line
+    return _log_density(column, direction, sd + t * step[0], along + t * step[1], room)
 
-    def density(t: float) -> float:
-        return _log_density(column, direction, sd + t * step[0], along + t * step[1], room)
 
-    level = density(0.0) - rng.standard_exponential()
-    if not math.isfinite(level):
-        return 0.0
-    left = -rng.random()
-    right = left + 1
-    leftward = int(MAX_STEPS * rng.random())
-    for _ in range(leftward):
-        if density(left) < level:
-            break
-        left -= 1
-    for _ in range(MAX_STEPS - 1 - leftward):
-        if density(right) < level:
-            break
-        right += 1
-    while right - left > 1e-12:
-        t = left + (right - left) * rng.random()
-        if density(t) >= level:
-            return t
-        left, right = (t, right) if t < 0 else (left, t)
-    return 0.0
+_slice = slice_sampler(_along_line)
 
 
 @kernel
-def _decorrelate(state: Varying, j: int, root: np.ndarray, w: np.ndarray) -> None:
+def _decorrelate(own: np.ndarray, state: Varying, n: int, root: np.ndarray, w: np.ndarray) -> None:
     """Put e in the first rows of ``state.vectors``, with the other terms' Cholesky factor and w."""
-    others, e = len(state.sd) - 1, state.vectors
+    others, e = own.size - 1, state.vectors
     for a in range(others):
-        w[a] = state.correlation[j, a + (a >= j)]
+        w[a] = state.correlation[own[n], own[a + (a >= n)]]
         for b in range(others):
-            root[a, b] = state.correlation[a + (a >= j), b + (b >= j)]
+            root[a, b] = state.correlation[own[a + (a >= n)], own[b + (b >= n)]]
     cholesky(root, others)
     solve_lower(root, w, others)
     for a in range(others):
-        set_scaled(e[a], 1 / state.sd[a + (a >= j)] / root[a, a], state.effects[a + (a >= j)])
+        j = own[a + (a >= n)]
+        set_scaled(e[a], 1 / state.sd[j] / root[a, a], state.effects[j])
         for b in range(a):
             add_scaled(e[a], -root[a, b] / root[a, a], e[b])
+
+
+@kernel
+def _total(
+    factor: Factor, state: Varying, beta: np.ndarray, j: int, first: int, end: int, out: np.ndarray
+) -> None:
+    """Column j of Z′r, less what β and the columns outside ``first:end`` explain."""
+    set_scaled(out, 1.0, state.zr[j])
+    for a in range(beta.size):
+        add_scaled(out, -beta[a], factor.zx[j, a])
+    for a in range(len(state.effects)):
+        if not first <= a < end:
+            subtract_product(out, factor.zz[j, a], state.effects[a])
+
+
+@kernel
+def _shared_density(line: tuple, t: float) -> float:
+    """The log posterior of a shared SD. Leaves L, with LL′ = I + σ²Z′Z, and L⁻¹ total."""
+    zz, total, root, solved, (start, step), nu, scale = line
+    sd, result, product = start + t * step, 0.0, 1.0
+    if not 0 < sd < 1e100:
+        return -math.inf
+    for a in range(len(total)):
+        for b in range(a + 1):
+            set_scaled(root[a, b], sd * sd, zz[a, b])
+            for m in range(b):
+                subtract_product(root[a, b], root[a, m], root[b, m])
+            if b < a:
+                multiply(root[a, b], root[b, b])
+        for i in range(total.shape[1]):
+            root[a, a, i] = 1 / math.sqrt(1 + root[a, a, i])
+        set_scaled(solved[a], 1.0, total[a])
+        for m in range(a):
+            subtract_product(solved[a], root[a, m], solved[m])
+        multiply(solved[a], root[a, a])
+        result += sd * sd * dot(solved[a], solved[a]) / 2
+        for value in root[a, a]:
+            product *= value
+            if product < 1e-150:
+                result, product = result + math.log(product), 1.0
+    return result + math.log(product) + log_prior(sd, nu, scale)
+
+
+_slice_shared = slice_sampler(_shared_density)
+
+
+@kernel
+def _update_shared(
+    rng: np.random.Generator, factor: Factor, state: Varying, beta: np.ndarray, first: int, end: int
+) -> None:
+    """Move the SD that some columns share, with all their effects integrated out."""
+    size, root = end - first, state.root
+    total, solved = state.vectors[:size], state.vectors[size : 2 * size]
+    squares = weight = 0.0
+    for a in range(size):
+        _total(factor, state, beta, first + a, first, end, total[a])
+        squares += dot(total[a], total[a])
+        weight += factor.weight[first + a, 0] * total.shape[1]
+    width = factor.scale[first]
+    if weight > 0:
+        width = min(width, 3 * math.sqrt(squares) / weight)
+    zz, priors = factor.zz[first:end, first:end], (factor.nu[first], factor.scale[first])
+    line = (zz, total, root, solved, (state.sd[first], width), *priors)
+    t = _slice_shared(rng, line)
+    _shared_density(line, t)
+    sd = state.sd[first] + t * width
+    state.sd[first:end] = sd
+    for a in range(size - 1, -1, -1):
+        effect = state.effects[first + a]
+        fill_normals(rng, state.words, state.bits, state.normals)
+        for i in range(effect.size):
+            effect[i] = sd * (sd * solved[a, i] + state.normals[i])
+        for m in range(a + 1, size):
+            subtract_product(effect, root[m, a], state.effects[first + m])
+        multiply(effect, root[a, a])
 
 
 @kernel
@@ -127,20 +176,19 @@ def update_spread(
 ) -> None:
     """Move each SD, and with ``lkj`` above 0 each correlation. Then redraw that term's effects."""
     k, levels = state.effects.shape
-    others = k - 1 if lkj > 0 else 0
+    own = factor.own
+    for n in range(factor.edges.size - 1):
+        if factor.edges[n + 1] - factor.edges[n] > 1:
+            _update_shared(rng, factor, state, beta, factor.edges[n], factor.edges[n + 1])
+    others = own.size - 1 if lkj > 0 else 0
     e, total, predicted = state.vectors, state.vectors[k], state.vectors[k + 1]
-    for j in range(k):
+    for n, j in enumerate(own):
         root, w = state.square[0], state.square[1, 0, :others]
         effect, weight, sd = state.effects[j], factor.zz[j, j], state.sd[j]
-        set_scaled(total, 1.0, state.zr[j])
-        for a in range(beta.size):
-            add_scaled(total, -beta[a], factor.zx[j, a])
-        for a in range(k):
-            if a != j:
-                subtract_product(total, factor.zz[j, a], state.effects[a])
+        _total(factor, state, beta, j, j, j + 1, total)
         predicted[:] = 0.0
         if others:
-            _decorrelate(state, j, root, w)
+            _decorrelate(own, state, n, root, w)
             for a in range(others):
                 add_scaled(predicted, w[a], e[a])
 
@@ -151,18 +199,18 @@ def update_spread(
         width = factor.scale[j]
         if mean_weight > 0:
             width = min(width, 3 * math.sqrt(dot(total, total)) / (levels * mean_weight))
-        sd += width * _slice(rng, column, total, (sd, 0.0, 1 - dot(w, w)), (width, 0.0))
+        sd += width * _slice(rng, (column, total, (sd, 0.0, 1 - dot(w, w)), (width, 0.0)))
         for a in range(others):
             add_scaled(predicted, -w[a], e[a])
             point = (sd, w[a], 1 - dot(w, w) + w[a] * w[a])
-            w[a] += 2 * _slice(rng, column, e[a], point, (0.0, 2.0))
+            w[a] += 2 * _slice(rng, (column, e[a], point, (0.0, 2.0)))
             add_scaled(predicted, w[a], e[a])
 
         state.sd[j] = sd
         for a in range(others):
-            value = dot(root[a, : a + 1], w)
-            state.correlation[j, a + (a >= j)] = state.correlation[a + (a >= j), j] = value
-        if j == k - 1:
+            value, other = dot(root[a, : a + 1], w), own[a + (a >= n)]
+            state.correlation[j, other] = state.correlation[other, j] = value
+        if n == own.size - 1:
             break  # `update_effects` draws them all next.
         variance = sd * sd * (1 - dot(w, w))
         fill_normals(rng, state.words, state.bits, state.normals)

@@ -20,7 +20,7 @@ class Varying(NamedTuple):
     zr: np.ndarray  # (k, levels) Z′r, for r the evidence less the other factors' effects
     root: np.ndarray  # (k, k, levels)
     solved: np.ndarray  # (k, p + 1, levels)
-    vectors: np.ndarray  # (k + 2, levels)
+    vectors: np.ndarray  # (2k + 2, levels)
     square: np.ndarray  # (2, k, k)
     words: np.ndarray  # random bits,
     bits: np.ndarray  # the same memory in 32s,
@@ -58,7 +58,7 @@ def start_varying(factor: Factor, rng: np.random.Generator) -> Varying:
     words = np.zeros(levels // 2 + 1, dtype=np.uint64)
     return Varying(
         effects=np.zeros((k, levels)),
-        sd=rng.uniform(0.1, 1, k) / size,
+        sd=(rng.uniform(0.1, 1, k) / size)[factor.edges[:-1]].repeat(np.diff(factor.edges)),
         correlation=np.eye(k),
         value=np.zeros(slots, dtype=np.float32),
         sums=np.zeros(slots),
@@ -66,7 +66,7 @@ def start_varying(factor: Factor, rng: np.random.Generator) -> Varying:
         zr=np.zeros((k, levels)),
         root=np.zeros((k, k, levels)),
         solved=np.zeros((k, p + 1, levels)),
-        vectors=np.zeros((k + 2, levels)),
+        vectors=np.zeros((2 * k + 2, levels)),
         square=np.zeros((2, k, k)),
         words=words,
         bits=words.view(np.uint32),
