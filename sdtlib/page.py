@@ -8,6 +8,7 @@ import base64
 import io
 import json
 import logging
+import os
 import warnings
 from collections.abc import Mapping
 from inspect import cleandoc
@@ -16,7 +17,9 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.core.getipython import get_ipython
 from IPython.display import display
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from sdtlib.base.markup import escape, interval, listing, markdown_table, number, one_line, unescape
@@ -24,6 +27,23 @@ from sdtlib.base.tables import to_csv
 from sdtlib.report.style import STYLE
 
 __all__ = ["begin", "escape", "figure", "interval", "listing", "number", "say", "self_check", "table"]
+
+#: The environment variable in which a report asks for each figure in more formats, as "pdf,svg".
+FORMATS = "SDT_FIGURE_FORMATS"
+#: What would make two saves of one figure differ.
+UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+class _Output(dict[str, str]):
+    """One output, by MIME type. Outside Jupyter it is printed, and then gives its text."""
+
+    def __str__(self) -> str:
+        return unescape(self.get("text/markdown") or self.get("text/plain", ""))
+
+
+def show(output: Mapping[str, str], **metadata: Any) -> None:
+    """Display an output, given by MIME type."""
+    display(_Output(output), metadata=metadata, raw=True)
 
 
 def begin() -> None:
@@ -36,21 +56,28 @@ def begin() -> None:
 
 def say(text: str) -> None:
     """Show prose, in MyST Markdown. On the site the cell's code is left out."""
-    display({"text/markdown": cleandoc(text)}, metadata={"sdt": {"kind": "prose"}}, raw=True)
+    show({"text/markdown": cleandoc(text)}, sdt={"kind": "prose"})
 
 
 def figure(drawn: Any, name: str, caption: str, alt: str) -> None:
-    """Show a figure (or the figure of some axes), cited in prose as {numref}`fig-<name>`."""
+    """Show a figure (or the figure of some axes), cited in prose as {numref}`fig-<name>`.
+
+    A report also saves it in ``figures/``. Outside Jupyter it stays open, for ``plt.show()``.
+    """
     drawn = np.ravel(drawn)[0].figure
-    buffer = io.BytesIO()
-    drawn.savefig(buffer, format="png", dpi=150)
-    plt.close(drawn)
-    marks = {"kind": "figure", "name": name, "caption": one_line(caption), "alt": one_line(alt)}
-    display(
-        {"image/png": base64.b64encode(buffer.getvalue()).decode(), "text/plain": unescape(alt)},
-        metadata={"sdt": marks, "image/png": {"width": round(100 * drawn.get_figwidth())}},
-        raw=True,
-    )
+    png = _encode(drawn, "png")
+    formats = os.environ.get(FORMATS, "").split(",")
+    mark: dict[str, Any] = {
+        "kind": "figure",
+        "name": name,
+        "caption": one_line(caption),
+        "alt": one_line(alt),
+        "files": {extension: _encode(drawn, extension) for extension in formats if extension},
+    }
+    if get_ipython():
+        plt.close(drawn)
+    size = {"image/png": {"width": round(100 * drawn.get_figwidth())}}
+    show({"image/png": png, "text/plain": unescape(mark["alt"])}, sdt=mark, **size)
     _caption(caption, f"fig-{name}")
 
 
@@ -86,18 +113,9 @@ def table(
         right=[pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes],
     )
     _caption(caption, f"tab-{name}")
-    display(
-        {"text/markdown": text},
-        metadata={
-            "sdt": {
-                "kind": "table",
-                "name": name,
-                "caption": one_line(caption),
-                "csv": to_csv(shown if data is None else data),
-            }
-        },
-        raw=True,
-    )
+    csv = to_csv(shown if data is None else data)
+    mark = {"kind": "table", "name": name, "caption": one_line(caption), "csv": csv}
+    show({"text/markdown": text}, sdt=mark)
 
 
 def self_check(
@@ -128,10 +146,14 @@ def self_check(
         "mistakes": {one_line(words): numbers(wrong) for words, wrong in mistakes.items()},
     }
     # As text, because a notebook's own JSON has no room for the infinity that a mistake may give.
-    marks = {"kind": "answer", "answer": json.dumps(answer)}
-    display({"text/plain": ""}, metadata={"sdt": marks}, raw=True)
+    show({"text/plain": ""}, sdt={"kind": "answer", "answer": json.dumps(answer)})
 
 
-def _caption(text: str, label: str = "") -> None:
-    marks = {"kind": "caption", "label": label}
-    display({"text/markdown": one_line(text)}, metadata={"sdt": marks}, raw=True)
+def _caption(text: str, label: str) -> None:
+    show({"text/markdown": one_line(text)}, sdt={"kind": "caption", "label": label})
+
+
+def _encode(drawn: Figure, extension: str) -> str:
+    buffer = io.BytesIO()
+    drawn.savefig(buffer, format=extension, dpi=150, metadata=UNDATED.get(extension))
+    return base64.b64encode(buffer.getvalue()).decode()

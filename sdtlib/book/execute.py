@@ -1,12 +1,11 @@
 """Run a chapter through papermill, on the interpreter that is running this code."""
 
-import json
 import os
 import re
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
 from subprocess import DEVNULL
@@ -20,34 +19,30 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
-from papermill.iorw import load_notebook_node
-from papermill.parameterize import parameterize_notebook
 
 from sdtlib.base import cache, errors
 from sdtlib.base.errors import SdtError
 from sdtlib.base.paths import book_root, cache_root
+from sdtlib.book.cells import parameter_code, tags
 from sdtlib.book.chapters import Chapter
-from sdtlib.book.exercises import exercises
 
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 
 @dataclass(frozen=True)
 class Run:
-    """A chapter, the parameters that were changed, and the notebook with its outputs.
-
-    ``answers`` holds what the solution of each exercise computed, in order.
-    """
+    """A chapter, the parameters that were changed, and the notebook with its outputs."""
 
     chapter: Chapter
     changes: Mapping[str, Any]
     notebook: NotebookNode
     seconds: float
-    answers: list[Any] = field(default_factory=list)
 
 
 class _OwnKernel(AsyncKernelManager):
     """A kernel on this interpreter, whichever ``python3`` kernel is registered."""
+
+    figure_formats = ""
 
     @property
     def kernel_spec(self) -> KernelSpec:
@@ -60,32 +55,45 @@ class _OwnKernel(AsyncKernelManager):
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
         places = {"SDT_BOOK": book_root(), "SDT_CACHE": cache_root()}
         env = os.environ | {name: str(place.resolve()) for name, place in places.items()}
+        env["SDT_FIGURE_FORMATS"] = self.figure_formats
+        # The mark of a kernel that someone is watching in JupyterLab.
+        env.pop("JPY_SESSION_NAME", None)
         # What a cell writes reaches the notebook; the kernel's own streams only repeat it.
         await super().start_kernel(**options | {"env": env, "stdout": DEVNULL, "stderr": DEVNULL})
 
 
+class _ReportKernel(_OwnKernel):
+    """One in which `sdtlib.page.figure` also saves the formats that journals ask for."""
+
+    figure_formats = "pdf,svg"
+
+
 def prepare(chapter: Chapter, changes: Mapping[str, Any]) -> NotebookNode:
-    """The chapter as a notebook without outputs, with the changed parameters in a cell."""
+    """The chapter as a notebook without outputs, whose parameters cell holds the changes."""
     notebook = jupytext.reads(chapter.source, fmt="py:percent")
     notebook.metadata = nbformat.from_dict({"kernelspec": KERNEL})
-    if changes:
-        notebook = parameterize_notebook(load_notebook_node(notebook), dict(changes))
+    for cell in notebook.cells:
+        if changes and "parameters" in tags(cell):
+            cell.source = parameter_code(chapter, changes, chapter.defaults | dict(changes))
     return _tidy(notebook)
 
 
 def execute(
-    chapter: Chapter, changes: Mapping[str, Any], progress: bool = False, folder: Path | None = None
+    chapter: Chapter, changes: Mapping[str, Any], report: bool = False, folder: Path | None = None
 ) -> Run:
-    """Run a chapter afresh, in a folder or here, or raise an ``SdtError`` that names it."""
+    """Run a chapter afresh, in a folder or here, or raise an ``SdtError`` that names it.
+
+    For a ``report`` it shows its progress, and keeps each figure as PDF and SVG too.
+    """
     start = time.perf_counter()
     try:
         notebook = papermill.execute_notebook(
-            _with_probes(prepare(chapter, changes)),
+            prepare(chapter, changes),
             None,
             progress_bar={"desc": chapter.name, "leave": False, "disable": None}
-            if progress
+            if report
             else False,
-            kernel_manager_class=_OwnKernel,
+            kernel_manager_class=_ReportKernel if report else _OwnKernel,
             record_timing=False,
             resources={"metadata": {"path": str(folder or Path.cwd())}},
         )
@@ -101,8 +109,7 @@ def execute(
             # Warnings name files on this machine, so they go to the terminal and not the page.
             print(f"{chapter.name}: {output.text.strip()}", file=sys.stderr)
             cell.outputs.remove(output)
-    answers = _take_probes(notebook)
-    return Run(chapter, changes, _tidy(notebook), time.perf_counter() - start, answers)
+    return Run(chapter, changes, _tidy(notebook), time.perf_counter() - start)
 
 
 def execute_once(
@@ -118,10 +125,10 @@ def execute_once(
         Called if the chapter has to run.
     """
 
-    def outputs() -> tuple[list[NotebookNode], float, list[Any]]:
+    def outputs() -> tuple[list[NotebookNode], float]:
         announce()
         run = execute(chapter, changes)
-        return _code(run.notebook), run.seconds, run.answers
+        return _code(run.notebook), run.seconds
 
     notebook = prepare(chapter, changes)
     # A text parameter may name a file or folder that the chapter reads.
@@ -133,12 +140,11 @@ def execute_once(
         if os.path.exists(text)  # noqa: PTH110 (Path("") exists, and a long text makes Path raise)
     ]
     code = [cell.source for cell in _code(notebook)]
-    asked = [one.name for one in exercises(notebook)]
-    digest = cache.key("chapter", code, asked, inputs, shared, source=())
-    executed, seconds, answers = cache.remember(digest, outputs)
+    digest = cache.key("chapter", code, inputs, shared, source=())
+    executed, seconds = cache.remember(digest, outputs)
     for cell, done in zip(_code(notebook), executed, strict=True):
         cell.update(outputs=done.outputs, execution_count=done.execution_count)
-    return Run(chapter, changes, notebook, seconds, answers)
+    return Run(chapter, changes, notebook, seconds)
 
 
 def surroundings() -> str:
@@ -153,24 +159,6 @@ def contents(path: Path) -> list[tuple[str, str]]:
     """The name and digest of a file, or of every file below a folder."""
     files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
     return [(file.relative_to(path).as_posix(), joblib.hash(file.read_bytes())) for file in files]
-
-
-def _with_probes(notebook: NotebookNode) -> NotebookNode:
-    """Follow each answer with a cell that prints it, before a later cell can reuse its name."""
-    for one in reversed(exercises(notebook)):
-        code = f"__import__('sdtlib.book.exercises').book.exercises.record({one.name or None})"
-        probe = nbformat.v4.new_code_cell(code, metadata={"tags": ["probe"]})
-        notebook.cells.insert(one.task + 2, probe)
-    return notebook
-
-
-def _take_probes(notebook: NotebookNode) -> list[Any]:
-    """Remove those cells, and return what they printed."""
-    probes = [cell for cell in notebook.cells if "probe" in cell.metadata.tags]
-    notebook.cells = [cell for cell in notebook.cells if "probe" not in cell.metadata.tags]
-    for count, cell in enumerate(_code(notebook), 1):
-        cell.execution_count = count
-    return [json.loads("".join(output.text for output in cell.outputs)) for cell in probes]
 
 
 def _code(notebook: NotebookNode) -> list[NotebookNode]:

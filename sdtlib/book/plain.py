@@ -11,21 +11,26 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.colon_fence import colon_fence_plugin
 from mdit_py_plugins.deflist import deflist_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
-from pybtex.database import Entry, parse_file
+from pybtex.database import Entry, Person, parse_file
 from pybtex.richtext import Text
 
 from sdtlib.base.markup import listing, one_line
 from sdtlib.base.paths import book_root
-from sdtlib.book.chapters import chapters, heading
+from sdtlib.book.cells import mark
+from sdtlib.book.chapters import heading
 
 BLOCKS = MarkdownIt().use(colon_fence_plugin).use(deflist_plugin).use(myst_block_plugin)
+BLOCKS.use(dollarmath_plugin)
 # Escapes and code are matched too, so that a role inside them is passed over.
 INLINE = re.compile(
     r"\\.|\$\$(?P<maths>.+?)\$\$(?: *\([\w-]+\)$)?"
     r"|(?:\{(?P<role>[\w:-]+)\})?(?P<ticks>`+)(?P<content>.+?)(?P=ticks)",
     re.S | re.M,
 )
+OPTIONS = re.compile(r"(:[\w-]+:.*\n)*")
+TITLES = {"seealso": "See also"}
 KINDS = {"fig": "Figure", "tab": "Table"}
 
 
@@ -49,43 +54,62 @@ class Plain:
         self.labels = list(labels)
         #: The works that the text has cited so far.
         self.cited: dict[str, Entry] = {}
+        #: Each role or equation that was converted: what it became, and what it was.
+        self.phrases: list[tuple[str, str]] = []
+        #: Each directive that became a quotation: its title, and its opening and closing lines.
+        self.quotations: list[tuple[str, str, str]] = []
 
     def text(self, myst: str) -> str:
         """The text without roles, directives, labels or definition lists."""
-        lines, blocks = myst.split("\n"), []
+        lines, converted, done = myst.split("\n"), [], 0
         for token in BLOCKS.parse(myst):
             if token.level == 0 and token.map:
-                blocks.append(self._block(token, "\n".join(lines[slice(*token.map)]).rstrip()))
-        return "\n\n".join(filter(None, blocks))
+                start, end = token.map
+                converted += lines[done:start]
+                if not token.type.startswith("myst_"):
+                    converted.append(self._block(token, "\n".join(lines[start:end])))
+                done = end
+        return "\n".join(converted).strip("\n")
 
-    def output(self, output: MutableMapping[str, Any]) -> None:
+    def output(self, output: MutableMapping[str, Any], folded: bool = False) -> None:
         """Convert, in place, what `sdtlib.page` displayed. Any other output is left as it is."""
-        mark, data = output.get("metadata", {}).get("sdt"), output.get("data", {})
-        if mark and "text/markdown" in data:
-            number = f"**{self._number(mark['label'])}.** " if mark.get("label") else ""
-            data["text/markdown"] = number + self.text(data["text/markdown"])
+        marked, data = mark(output), output.get("data", {})
+        if marked and "text/markdown" in data:
+            number = f"**{self._number(marked['label'])}.** " if marked.get("label") else ""
+            text = number + self.text(data["text/markdown"])
+            if folded:
+                text = f"<details><summary>Solution</summary>\n\n{text}\n\n</details>"
+            data["text/markdown"] = text
 
     def _block(self, token: Token, source: str) -> str:
-        if token.type.startswith("myst_"):
-            return ""
         if directive := re.match(r"\{([\w:-]+)\}(.*)", token.info.strip()):
-            return self._directive(directive[1], directive[2].strip(), token.content)
+            return self._directive(directive[1], directive[2].strip(), token)
         if token.type in ("fence", "code_block"):
             return source
         if token.type == "dl_open":
             source = re.sub(r"^(\S.*)\n+: ", r"- **\1**: ", source, flags=re.M)
-        return INLINE.sub(self._inline, source)
+        return INLINE.sub(self._phrase, source)
 
-    def _directive(self, name: str, title: str, content: str) -> str:
-        body = re.sub(r"\A(:[\w-]+:.*\n)+", "", content).strip("\n")
+    def _directive(self, name: str, title: str, token: Token) -> str:
+        body = OPTIONS.sub("", token.content, count=1)
+        options, body = token.content.removesuffix(body), body.strip("\n")
         if name in ("code", "code-block"):
             return f"```{title}\n{body}\n```"
         if name == "math":
             return self.text(f"$${title}{body}$$")
         if name == "raw":
             return body
-        inner = self.text(f"**{title or name.capitalize()}**\n\n{body}")
-        return "\n".join(f"> {line}".rstrip() for line in inner.split("\n"))
+        title = self.text(f"**{title or TITLES.get(name, name.capitalize())}**")
+        self.quotations.append((title, f"{token.markup}{token.info}\n{options}", token.markup))
+        inner = f"{title}\n\n{self.text(body)}"
+        # The blank line ends the quotation, which would swallow a line that followed it closely.
+        return "\n".join(f"> {line}".rstrip() for line in inner.split("\n")) + "\n"
+
+    def _phrase(self, found: re.Match[str]) -> str:
+        converted = self._inline(found)
+        if converted != found[0]:
+            self.phrases.append((converted, found[0]))
+        return converted
 
     def _inline(self, found: re.Match[str]) -> str:
         if found[0] == r"\$":
@@ -112,14 +136,11 @@ class Plain:
         return content
 
     def _number(self, label: str) -> str:
-        prefix, _, name = label.partition("-")
-        kind = KINDS.get(prefix, "Part")
         if label not in self.labels:
-            homes = [one.title for one in chapters().values() if f'"{name}"' in one.source]
-            if homes:
-                return f"a {kind.lower()} in “{homes[0]}”"
             self.labels.append(label)
-        return f"{kind} {[one for one in self.labels if one.startswith(prefix)].index(label) + 1}"
+        prefix = label.partition("-")[0]
+        alike = [other for other in self.labels if other.startswith(prefix)]
+        return f"{KINDS.get(prefix, 'Part')} {alike.index(label) + 1}"
 
     def _citation(self, role: str, keys: str) -> str:
         textual, works = role.startswith("cite:t"), []
@@ -129,7 +150,7 @@ class Plain:
                 continue
             entry = self.cited[key] = self._entries[key]
             people = entry.persons.get("author") or entry.persons.get("editor", [])
-            surnames = [_decode(" ".join(one.prelast_names + one.last_names)) for one in people]
+            surnames = [_surname(person) for person in people]
             who = f"{surnames[0]} et al." if len(surnames) > 2 else listing(surnames, key)
             year = entry.fields.get("year", "n.d.")
             works.append(f"{who} ({year})" if textual else f"{who}, {year}")
@@ -147,10 +168,13 @@ _hooks: list[Any] = []
 
 def show_plain(labels: Iterable[str] = ()) -> None:
     """From now on, convert what `sdtlib.page` displays in this kernel. See `Plain`."""
-    plain, publisher = Plain(labels), getattr(get_ipython(), "display_pub", None)
+    shell: Any = get_ipython()
+    plain, publisher = Plain(labels), getattr(shell, "display_pub", None)
 
     def hook(message: dict[str, Any]) -> dict[str, Any]:
-        plain.output(message["content"])
+        # JupyterLab sends a cell's tags with its code, and unfolds the output of a cell it runs.
+        cell_tags = shell.get_parent().get("metadata", {}).get("tags", [])
+        plain.output(message["content"], folded="solution" in cell_tags)
         return message
 
     if publisher is not None and hasattr(publisher, "register_hook"):
@@ -160,5 +184,5 @@ def show_plain(labels: Iterable[str] = ()) -> None:
         publisher.register_hook(hook)
 
 
-def _decode(latex: str) -> str:
-    return str(Text.from_latex(latex))
+def _surname(person: Person) -> str:
+    return str(Text.from_latex(" ".join(person.prelast_names + person.last_names)))

@@ -9,11 +9,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from sdtlib.base import cache
 from sdtlib.base.errors import SdtError
 from sdtlib.base.paths import book_root
 
 STATIC = Path(__file__).with_name("static")
+
+
+def book_config() -> dict[str, Any]:
+    """The book's ``_config.yml``."""
+    return yaml.safe_load((book_root() / "_config.yml").read_bytes())
 
 
 def settings() -> dict[str, Any]:

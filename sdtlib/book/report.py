@@ -14,13 +14,15 @@ import nbformat
 from bs4 import BeautifulSoup
 
 from sdtlib.base.files import write_file
-from sdtlib.base.markup import escape
+from sdtlib.base.markup import escape, markdown_table
 from sdtlib.base.output import REPORT_FILES, output_folder
 from sdtlib.base.tables import write_csv
 from sdtlib.base.values import spell
 from sdtlib.book import myst
+from sdtlib.book.cells import mark, marks
 from sdtlib.book.chapters import find
 from sdtlib.book.execute import Run, execute
+from sdtlib.book.portable import portable
 from sdtlib.book.render import STATIC, render, settings, software
 from sdtlib.explorers.script import MARK, script
 
@@ -28,7 +30,7 @@ from sdtlib.explorers.script import MARK, script
 def write_report(
     chapter: str, parameters: Mapping[str, Any], out: Path, command: Sequence[str] | None = None
 ) -> Path:
-    """Run a chapter afresh, and write ``report.html``, ``report.ipynb`` and ``tables/*.csv``.
+    """Run a chapter afresh, and write ``report.html``, ``report.ipynb``, its tables and figures.
 
     Parameters
     ----------
@@ -69,15 +71,28 @@ def draft_report(
     """
     found = find(chapter)
     changes = found.check({**parameters, "results": "."} if results else parameters)
-    run = execute(found, changes, progress=True, folder=results)
+    run = execute(found, changes, report=True, folder=results)
     if command is None:
         pairs = [word for name, value in changes.items() for word in ("-p", name, spell(value))]
         command = ["sdt", "run", found.name, *pairs, "--out", "report"]
-    for table in myst.marks(run.notebook, "table"):
+    for table in marks(run.notebook.cells, "table"):
         (draft / "tables").mkdir(exist_ok=True)
         write_csv(table.csv, draft / "tables" / f"{table.name}.csv")
-    write_file(draft / "report.ipynb", nbformat.writes(run.notebook))
+    _save_figures(run, draft / "figures")
+    notebook = portable(run, run.notebook.cells, outputs=True)
+    write_file(draft / "report.ipynb", nbformat.writes(notebook))
     write_file(draft / "report.html", _html(run, command))
+
+
+def _save_figures(run: Run, folder: Path) -> None:
+    """Write each numbered figure in every format, and leave only its PNG in the notebook."""
+    outputs = (output for cell in run.notebook.cells for output in cell.get("outputs", []))
+    for output in outputs:
+        if mark(output).get("kind") == "figure":
+            folder.mkdir(exist_ok=True)
+            files = {"png": output.data["image/png"], **mark(output).pop("files")}
+            for extension, content in files.items():
+                write_file(folder / f"{mark(output).name}.{extension}", base64.b64decode(content))
 
 
 def _html(run: Run, command: Sequence[str]) -> str:
@@ -127,5 +142,14 @@ def _record(run: Run, command: Sequence[str]) -> str:
         myst.fence("text", shlex.join(command)),
     ]
     if run.chapter.parameters:
-        blocks += ["Values in bold were set for this run.", myst.parameter_table(run)]
+        blocks += ["Values in bold were set for this run.", _parameter_table(run)]
     return "\n\n".join(blocks) + "\n"
+
+
+def _parameter_table(run: Run) -> str:
+    rows, parameters = [], run.chapter.parameters
+    for name, value in run.chapter.values(run.changes).items():
+        shown = escape(spell(value).replace(",", ", ") if isinstance(value, list) else spell(value))
+        shown = f"**{shown}**" if shown and name in run.changes else shown
+        rows.append([f"`{name}`", shown, escape(parameters[name].description)])
+    return markdown_table(["Parameter", "Value", "Meaning"], rows)

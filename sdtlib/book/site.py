@@ -103,7 +103,7 @@ def _stage(root: Path, runs: list[Run], source: Path) -> None:
     for run in runs:
         page = source / f"{_document(run)}.md"
         page.parent.mkdir(parents=True, exist_ok=True)
-        text = myst.page(run, page.parent, _setup(run))
+        text = myst.page(run, page.parent, _links(run.chapter))
         page.write_text(text, encoding="utf-8")
         if MARK in text:
             (source / SCRIPTS / "explorers.js").write_text(script(), encoding="utf-8")
@@ -133,14 +133,9 @@ def _binder(chapter: Chapter) -> str:
     return f' · <a class="sdt-binder" href="{address}">Run it on Binder</a>'
 
 
-def _setup(run: Run) -> str:
-    name = run.chapter.name
-    change = f"Change them with `sdt run {name} -p NAME VALUE --out DIR`."
-    if run.changes:
-        change = f"Values in bold were set for this build. {change}"
-    table = myst.fold("Parameters of this run", [myst.parameter_table(run), change], "parameters")
-    link = f"{{download}}`Download this chapter as a notebook <{name}.ipynb>`"
-    return f"{link}{_binder(run.chapter)}\n\n{table}"
+def _links(chapter: Chapter) -> str:
+    link = f"{{download}}`Download this chapter as a notebook <{chapter.name}.ipynb>`"
+    return link + _binder(chapter)
 
 
 def _record(runs: list[Run]) -> str:

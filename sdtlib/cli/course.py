@@ -13,7 +13,7 @@ def register(subparsers: Any) -> None:
     parser = subparsers.add_parser("course", help=course.__doc__, description=course.__doc__)
     parser.set_defaults(handler=course)
     parser.add_argument(
-        "chapters", nargs="*", metavar="CHAPTER", help="by default, every chapter with exercises"
+        "chapters", nargs="*", metavar="CHAPTER", help="by default, all that are taught"
     )
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="where student/ and key/ go"
@@ -23,15 +23,10 @@ def register(subparsers: Any) -> None:
 
 def course(arguments: Namespace) -> None:
     """Write student notebooks with self-checks, and the answer key."""
-    from sdtlib.book.chapters import find, listed
+    from sdtlib.book.course.syllabus import lessons
 
     seed = None if arguments.seed is None else check("seed", arguments.seed)
-    named = dict.fromkeys(find(str(name)) for name in arguments.chapters or listed())
-    chosen = [chapter for chapter in named if '"exercise"' in chapter.source]
-    if arguments.chapters and (others := [one.name for one in named if one not in chosen]):
-        raise InputError(f"{others[0]} has no exercises. For its report, use `sdt run`.")
-    if not chosen:
-        raise InputError("No chapter in _toc.yml has exercises.")
+    chosen = lessons(arguments.chapters)
     student, key = arguments.out / "student", arguments.out / "key"
     for folder in (student, key):
         if folder.exists():

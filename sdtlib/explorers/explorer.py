@@ -10,10 +10,10 @@ from html import escape
 from typing import Any
 
 import altair as alt
-from IPython.display import display
 
 from sdtlib.base.markup import one_line
 from sdtlib.explorers.script import script
+from sdtlib.page import show
 
 #: The colour of the page's text, whether the page is light or dark.
 INK = "currentColor"
@@ -131,9 +131,9 @@ class Explorer:
 
     def show(self, caption: str, alt: str) -> None:
         """Show it in a notebook, with a caption and a text alternative, both plain text."""
-        display({"text/html": self.html(caption, alt), "text/plain": one_line(alt)}, raw=True)
+        show({"text/html": self.html(caption, alt), "text/plain": one_line(alt)})
         # For Jupyter. Pages of the book leave this output out, and carry one copy of their own.
-        display({"application/javascript": script()}, raw=True)
+        show({"application/javascript": script()})
 
 
 def single(**expressions: str) -> alt.Chart:

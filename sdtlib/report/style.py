@@ -5,6 +5,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import fontManager
+from noto_cjk_sans_jp_regular import FONT_PATH
 
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PURPLE, YELLOW, INK, GREY = "#56B4E9", "#CC79A7", "#F0E442", "#222222", "#8A8A8A"
@@ -16,11 +18,31 @@ METHOD_COLOURS = {"point": ORANGE, "glm": VERMILION, "glmm_intercepts": PURPLE, 
 #: Inches. A figure this wide fills the page's column at about the size of its text.
 WIDTH = 7.2
 
+#: Fonts that Windows, macOS or Linux may have, for scripts such as Thai, Devanagari and Tamil.
+SYSTEM_FONTS = (
+    "Nirmala UI", "Leelawadee UI", "Ebrima", "Arial Unicode MS", "Noto Sans Thai",
+    "Noto Sans Devanagari", "Noto Sans Bengali", "Noto Sans Tamil", "FreeSerif",
+)  # fmt: skip
+
+
+def _fonts() -> list[str]:
+    """DejaVu, and then those tried for a character that it lacks: Chinese, Japanese, Korean…"""
+    fontManager.addfont(str(FONT_PATH))
+    installed = set(fontManager.get_font_names())
+    return ["DejaVu Sans", "Noto Sans CJK JP", *(name for name in SYSTEM_FONTS if name in installed)]
+
+
+# For every figure, and not in STYLE alone: a fit's own plots show the user's labels too.
+plt.rcParams["font.family"] = [*plt.rcParams["font.family"], *_fonts()]
+
 STYLE: dict[Any, Any] = {
     "figure.figsize": (WIDTH, 3.6),
     "figure.constrained_layout.use": True,
     "figure.facecolor": "white",
     "font.size": 10,
+    # Journals ask for embedded fonts that are not Type 3.
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "sdt",
     "axes.titlesize": 10.5,
     "axes.titlelocation": "left",
     "axes.spines.top": False,

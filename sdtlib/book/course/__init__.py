@@ -1,1 +1,1 @@
-"""The book as a course: checks → notebooks → folder."""
+"""The book as a course: its syllabus, self-checks, notebooks and handout."""

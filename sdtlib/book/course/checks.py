@@ -3,21 +3,25 @@
 import base64
 import hashlib
 import json
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 from IPython.display import Markdown, display
+from numpy.typing import ArrayLike
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.markup import escape, listing
 
 #: A miss by up to this many tolerances is close.
 CLOSE = 3
+#: Numbers that differ by less than this share of their size differ by floating-point error alone.
+SAME = 1e-9
 
 
 @dataclass(frozen=True)
-class Feedback:
+class Reply:
     """A verdict in a word or two, such as ``"correct"`` or ``"sign"``, and what a student reads."""
 
     verdict: str
@@ -26,46 +30,13 @@ class Feedback:
 
 @dataclass(frozen=True)
 class Answer:
-    """The numbers that a solution gave, how far from each a student may be, and the hint."""
+    """What an exercise declared through `sdtlib.page.self_check`."""
 
     name: str
     values: list[float]
     tolerances: list[float]
-    hint: str = ""
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        value: Any,
-        hint: str = "",
-        simulated: bool = False,
-        tolerance: float | None = None,
-    ) -> Self:
-        """The answer, with the stated tolerance or else one that suits its kind.
-
-        A computed answer may be out by 2% or by 0.015, which covers two z scores read from a
-        table. One with Monte Carlo error may be out by 4% or by 0.03. The fixed allowances shrink
-        for small answers, which they would swamp. A count must be right to 1 in 1,000.
-
-        Examples
-        --------
-        >>> Answer.of("scores", [2.0, 0.1]).tolerances, Answer.of("se", 0.02).tolerances
-        ([0.04, 0.015], [0.001])
-        """
-        values = _numbers(value)
-        if values is None or not values.size or not np.isfinite(values).all():
-            raise InputError(f"`{name}` must be one or more finite numbers, not {value!r}.")
-        size = np.abs(values)
-        if tolerance is not None:
-            allowed = np.full(size.shape, tolerance)
-        elif simulated:
-            allowed = np.maximum(0.04 * size, np.clip(0.25 * size.max(), 0.005, 0.03))
-        elif np.asarray(value).dtype.kind in "iub":
-            allowed = np.maximum(0.001 * size, 0.01)
-        else:
-            allowed = np.maximum(0.02 * size, np.clip(0.05 * size.max(), 0.0001, 0.015))
-        return cls(name, values.tolist(), allowed.tolist(), hint)
+    hint: str
+    mistakes: dict[str, list[float]]
 
     def seal(self) -> str:
         """The answer as text that cannot be read by eye. It is scrambled, which is not secrecy."""
@@ -79,57 +50,106 @@ class Answer:
         except ValueError:
             raise InputError("This check was edited. Copy it from a fresh notebook.") from None
 
-    def judge(self, attempt: Any) -> Feedback:
+    def reply(self, attempt: Any) -> Reply:
         """What to tell a student, without giving the answer away.
 
         Examples
         --------
-        >>> [Answer.of("p", 0.25).judge(one).verdict for one in (..., 0.251, -0.25, 25, 0.28, 9)]
-        ['blank', 'correct', 'sign', 'percentage', 'close', 'wrong']
+        >>> answer = Answer("p", [0.254], [0.001], "Count.", {"You counted misses.": [0.746]})
+        >>> [answer.reply(attempt).verdict for attempt in (..., 0.25, 0.75, -0.254, 25.4, 9)]
+        ['blank', 'correct', 'mistake', 'sign', 'percentage', 'wrong']
         """
         parts = attempt if isinstance(attempt, list | tuple) else [attempt]
         if any(part is ... or part is None for part in parts):
             advice = f"Replace the `...` in `{self.name} = ...`, and run both cells again."
-            return Feedback("blank", f"**Not filled in yet.** {advice} Any try earns a hint.")
+            return Reply("blank", f"**Not filled in yet.** {advice} Any try earns a hint.")
         verdict, advice = self._diagnose(_numbers(attempt))
         if verdict == "correct":
-            return Feedback(verdict, "**✓ Correct.**")
-        hint = f"\n\n*Hint:* {escape(self.hint)}" if self.hint else ""
-        return Feedback(verdict, f"**✗ Not yet.** {advice}{hint}")
+            return Reply(verdict, "**✓ Correct.**")
+        if verdict != "mistake":
+            advice += f"\n\n*Hint:* {escape(self.hint)}"
+        return Reply(verdict, f"**✗ Not yet.** {advice}")
 
     def _diagnose(self, given: np.ndarray | None) -> tuple[str, str]:
         values = np.array(self.values)
         wanted = "one number" if len(values) == 1 else f"a list of {len(values)} numbers"
-
-        def near(numbers: np.ndarray, slack: float = 1) -> np.ndarray:
-            return np.abs(numbers - values) <= slack * np.array(self.tolerances)
-
         if given is None:
             return "type", f"`{self.name}` should be {wanted}, and holds something else."
         if given.size != values.size:
             return "shape", f"`{self.name}` should be {wanted}, but it holds {given.size:,}."
+        if mistake := self._mistake(given):
+            return "mistake", escape(mistake)
         if not np.isfinite(given).all():
             return "not finite", "You have an infinity or a NaN. Did you take z of 0 or 1?"
-        right = near(given)
+        right = self._matches(given, values)
         if right.all():
             return "correct", ""
         where = ""
         if right.any():
             where = f" Look again at value {listing(np.flatnonzero(~right) + 1)}; the rest will do."
-        if (right | near(-given)).all():
+        if (right | self._matches(-given, values)).all():
             return "sign", f"The size is right, but the sign is wrong.{where}"
-        if (np.abs(values) <= 1).all() and (right | near(given / 100)).all():
+        if (np.abs(values) <= 1).all() and (right | self._matches(given / 100, values)).all():
             return "percentage", "That looks like a percentage. Give a proportion: divide by 100."
-        if near(np.sort(given)[values.argsort().argsort()]).all():
+        if self._matches(np.sort(given)[values.argsort().argsort()], values).all():
             return "order", "These are the right numbers in the wrong order."
-        if near(given, CLOSE).all():
+        coarse = [_is_rounding(*pair, fewest=0) for pair in zip(given, values, strict=True)]
+        if (right | coarse).all():
+            return "rounded", f"You may have rounded too far. Give more decimals.{where}"
+        if (right | (np.abs(given - values) <= CLOSE * np.array(self.tolerances))).all():
             return "close", f"You are close. Did you round too early, or skip a step?{where}"
         return "wrong", f"That is not the answer.{where}"
 
+    def _mistake(self, given: np.ndarray) -> str | None:
+        """The words for the declared mistake that best explains an attempt, if one does."""
+        acceptable = self._matches(given, self.values).all()
+        distances = {}
+        for words, wrong in self.mistakes.items():
+            if len(wrong) != given.size or _same(wrong, self.values).all():
+                continue
+            exact = _same(given, wrong).all()
+            # Under a class's own seed, a mistake can chance to fall within the tolerance.
+            if exact or (not acceptable and self._matches(given, wrong).all()):
+                distances[words] = 0 if exact else np.abs(given - wrong).max()
+        return min(distances, key=distances.__getitem__, default=None)
+
+    def _matches(self, given: np.ndarray, target: ArrayLike) -> np.ndarray:
+        """Whether each number is within the tolerance of its target, or is that target rounded."""
+        near = np.isclose(given, target, rtol=SAME, atol=np.array(self.tolerances))
+        rounded = [
+            _is_rounding(number, exact, fewest_decimals(exact))
+            for number, exact in zip(given, np.asarray(target), strict=True)
+        ]
+        return near | rounded
+
 
 def check(attempt: Any, seal: str) -> None:
-    """Show feedback on an attempt at the exercise whose answer is sealed."""
-    display(Markdown(Answer.unseal(seal).judge(attempt).message))
+    """Tell a student how an attempt compares with the sealed answer."""
+    display(Markdown(Answer.unseal(seal).reply(attempt).message))
+
+
+def fewest_decimals(value: float) -> int:
+    """How far a student may round: to three significant figures, or to two if it is below 1.
+
+    >>> [fewest_decimals(value) for value in (0.0967, -0.25, 2.384, 83.37, 1234.5)]
+    [3, 2, 2, 1, 0]
+    """
+    if value == 0 or not math.isfinite(value):
+        return 2
+    figures = 2 if abs(value) < 1 else 3
+    return max(0, figures - 1 - math.floor(math.log10(abs(value))))
+
+
+def _is_rounding(number: float, exact: float, fewest: int) -> bool:
+    """Whether ``number`` is ``exact`` rounded to so many decimals or more, either way at a tie."""
+    if not (math.isfinite(number) and math.isfinite(exact)):
+        return False
+    typed = np.format_float_positional(number, precision=12).partition(".")[2].rstrip("0")
+    return abs(number - exact) <= 0.5 * 10 ** -max(fewest, len(typed)) * (1 + SAME)
+
+
+def _same(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    return np.isclose(first, second, rtol=SAME, atol=SAME, equal_nan=True)
 
 
 def _numbers(value: Any) -> np.ndarray | None:

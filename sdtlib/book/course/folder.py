@@ -9,9 +9,10 @@ import pandas as pd
 
 from sdtlib.base.tables import to_csv
 from sdtlib.book.chapters import Chapter
-from sdtlib.book.course.notebooks import ADVICE, answers, key_notebook, student_notebook
+from sdtlib.book.course.exercises import exercises
+from sdtlib.book.course.handout import handout
+from sdtlib.book.course.notebooks import key_notebook, student_notebook
 from sdtlib.book.execute import Run, execute_once, surroundings
-from sdtlib.book.portable import installation
 
 
 def write_course(chapters: Sequence[Chapter], out: Path, seed: int | None = None) -> None:
@@ -33,36 +34,27 @@ def write_course(chapters: Sequence[Chapter], out: Path, seed: int | None = None
 
     pool = joblib.Parallel(min(2, joblib.cpu_count()), backend="threading", batch_size=1)
     runs = pool(map(joblib.delayed(run), chapters))
-    files = {"student/README.md": _contents(chapters), "key/answers.csv": to_csv(_key(runs))}
-    for one in runs:
-        files[f"student/{one.chapter.name}.ipynb"] = nbformat.writes(student_notebook(one))
-        files[f"key/{one.chapter.name}.ipynb"] = nbformat.writes(key_notebook(one))
+    files = {f"student/{name}": content for name, content in handout(chapters).items()}
+    files["key/answers.csv"] = to_csv(_key(runs)).encode()
+    for done in runs:
+        name = f"{done.chapter.name}.ipynb"
+        files[f"student/{name}"] = nbformat.writes(student_notebook(done)).encode()
+        files[f"key/{name}"] = nbformat.writes(key_notebook(done)).encode()
     for folder in ("student", "key"):
         (out / folder).mkdir(parents=True)
-    for name, text in files.items():
-        (out / name).write_text(text, encoding="utf-8", newline="")
-
-
-def _contents(chapters: Sequence[Chapter]) -> str:
-    listed = "\n".join(f"1. [{one.title}]({one.name}.ipynb)" for one in chapters)
-    return f"# Your notebooks\n\n{listed}\n\n{installation()}\n\n{ADVICE}\n"
+    for name, content in files.items():
+        (out / name).write_bytes(content)
 
 
 def _key(runs: Sequence[Run]) -> pd.DataFrame:
     """A row for each number in each answer."""
-    return pd.DataFrame(
-        {
-            "chapter": run.chapter.name,
-            "seed": run.chapter.values(run.changes).get("seed"),
-            "exercise": exercise.title,
-            "variable": answer.name,
-            "position": position,
-            "answer": value,
-            "tolerance": tolerance,
-        }
-        for run in runs
-        for exercise, answer in answers(run)
-        for position, (value, tolerance) in enumerate(
-            zip(answer.values, answer.tolerances, strict=True), 1
-        )
-    )
+    rows = []
+    for run in runs:
+        seed = run.chapter.values(run.changes).get("seed")
+        for exercise in exercises(run.notebook):
+            answer = exercise.answer()
+            asked = [run.chapter.name, seed, exercise.title, answer.name]
+            for position, number in enumerate(zip(answer.values, answer.tolerances, strict=True), 1):
+                rows.append([*asked, position, *number])
+    columns = ["chapter", "seed", "exercise", "variable", "position", "answer", "tolerance"]
+    return pd.DataFrame(rows, columns=columns)
