@@ -1,61 +1,92 @@
-"""The on-disk cache that chapters share.
+"""The one cache of results. No key is written by hand, so none can leave anything out."""
 
-A key covers the inputs, the source of the code that does the work, the data files and the
-versions of the numerical packages, so a result is never served stale.
-"""
-
-import os
+import hashlib
 import pickle
+import sys
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, wraps
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-import joblib
 from filelock import FileLock
 
-from sdtlib.base.paths import PACKAGE, book_root, cache_root
+from sdtlib.base.files import contents, write_file
+from sdtlib.base.fingerprint import fingerprint
+from sdtlib.base.paths import book_root, cache_root
 
+#: The packages whose versions a report or a study states. A key covers every installed package.
 NUMERICAL = (
     "arviz-stats", "bambi", "formulae", "numba", "numpy", "nutpie", "pandas", "pymc", "pytensor",
     "scipy", "xarray",
 )  # fmt: skip
+CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-@cache
-def versions() -> dict[str, str]:
-    """The installed version of each package that can change a number."""
-    return {name: version(name) for name in ("sdtlib", *NUMERICAL)}
+def cached[**P, T](function: Callable[P, T]) -> Callable[P, T]:
+    """The same function, but keeping its results on disk.
 
+    It runs again after a change to its arguments, its code, any value or function that it reads,
+    a module of the library that those import, a file that they name, ``data/`` or an installed
+    package. It must take its randomness from a seed, and its result must pickle.
 
-def key(*inputs: Any, source: tuple[str, ...] = ("**/*.py",)) -> str:
-    """A digest of the inputs and of everything else that a result may depend on.
-
-    Parameters
-    ----------
-    source
-        Glob patterns, below ``sdtlib/``, for the code that computes the result. The default is
-        the whole library.
+    Examples
+    --------
+    >>> @cached
+    ... def square(x):
+    ...     return x * x
+    >>> square(12)
+    144
     """
-    code = sorted(path for pattern in source for path in PACKAGE.glob(pattern))
-    data = sorted((book_root() / "data").glob("*.csv"))
-    return joblib.hash([inputs, [path.read_bytes() for path in code + data], versions()])
+
+    @wraps(function)
+    def recall(*arguments: P.args, **options: P.kwargs) -> T:
+        return remember(key(function, arguments, options), lambda: function(*arguments, **options))
+
+    return recall
+
+
+def key(*inputs: Any, source: Any = None) -> str:
+    """A digest of some values and functions, with the data files and the installed packages."""
+    return fingerprint(
+        [inputs, _library() if source else None, contents(book_root() / "data"), _packages()]
+    )
+
+
+def _library() -> Any:
+    from sdtlib.base.paths import PACKAGE
+
+    return [path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))]
 
 
 def remember[T](digest: str, compute: Callable[[], T]) -> T:
-    """The result stored under ``digest``, computed first if there is none."""
+    """The result stored under a `key`, computed first if it is absent or damaged."""
     path = cache_root() / "results" / f"{digest}.pickle"
     path.parent.mkdir(parents=True, exist_ok=True)
     # A second process that wants the same result waits for it, and does not compute it again.
     with FileLock(path.with_suffix(".lock")):
-        if path.exists():
-            return pickle.loads(path.read_bytes())
+        with suppress(OSError):
+            stored = path.read_bytes()
+            checksum, pickled = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
+            if hashlib.sha256(pickled).digest() == checksum:
+                return pickle.loads(pickled)
         result = compute()
-        # Written aside and renamed, so that a kill or a full disk never leaves half a file.
-        aside = path.with_suffix(".part")
-        with aside.open("wb") as file:
-            pickle.dump(result, file)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
+        pickled = pickle.dumps(result)
+        with suppress(OSError):  # A full disk is no reason to throw the result away.
+            write_file(path, hashlib.sha256(pickled).digest() + pickled)
         return result
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The installed version of the library and of the main numerical packages."""
+    return {name: version(name) for name in ("sdtlib", *NUMERICAL)}
+
+
+@cache
+def _packages() -> list[str]:
+    """Python's version, and the name and version of every installed package."""
+    # Importing setuptools puts its private packages on the path, which changes no result.
+    folders = [Path(folder) for folder in sys.path if Path(folder).name != "_vendor"]
+    return [sys.version, *sorted({path.name for one in folders for path in one.glob("*.*-info")})]

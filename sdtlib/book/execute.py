@@ -6,12 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib.metadata import distributions
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any
 
-import joblib
 import jupytext
 import nbformat
 import papermill
@@ -22,7 +20,8 @@ from nbformat import NotebookNode
 
 from sdtlib.base import cache, errors
 from sdtlib.base.errors import SdtError
-from sdtlib.base.paths import book_root, cache_root
+from sdtlib.base.files import digest
+from sdtlib.base.paths import BUNDLED, PACKAGE, book_root, cache_root
 from sdtlib.book.cells import parameter_code, tags
 from sdtlib.book.chapters import Chapter
 
@@ -133,15 +132,15 @@ def execute_once(
     notebook = prepare(chapter, changes)
     # A text parameter may name a file or folder that the chapter reads.
     inputs = [
-        contents(Path(text))
+        Path(text)
         for name, value in chapter.values(changes).items()
         if chapter.parameters[name].kind is str and not chapter.parameters[name].choices
         for text in (value if isinstance(value, list) else [value])
         if os.path.exists(text)  # noqa: PTH110 (Path("") exists, and a long text makes Path raise)
     ]
     code = [cell.source for cell in _code(notebook)]
-    digest = cache.key("chapter", code, inputs, shared, source=())
-    executed, seconds = cache.remember(digest, outputs)
+    key = cache.key("chapter", code, inputs, shared)
+    executed, seconds = cache.remember(key, outputs)
     for cell, done in zip(_code(notebook), executed, strict=True):
         cell.update(outputs=done.outputs, execution_count=done.execution_count)
     return Run(chapter, changes, notebook, seconds)
@@ -149,16 +148,11 @@ def execute_once(
 
 def surroundings() -> str:
     """A digest of what any chapter may depend on: the library, ``data/`` and every package."""
-    # Importing setuptools puts its private packages on the path, which changes no result.
-    installed = (one for one in distributions() if Path(str(one.locate_file(""))).name != "_vendor")
-    packages = sorted({f"{one.name} {one.version}" for one in installed})
-    return cache.key(contents(book_root() / "data"), packages, sys.version)
+    return cache.key({path.relative_to(PACKAGE).as_posix(): digest(path) for path in _library()})
 
 
-def contents(path: Path) -> list[tuple[str, str]]:
-    """The name and digest of a file, or of every file below a folder."""
-    files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
-    return [(file.relative_to(path).as_posix(), joblib.hash(file.read_bytes())) for file in files]
+def _library() -> list[Path]:
+    return sorted(path for path in PACKAGE.rglob("*.py") if BUNDLED not in path.parents)
 
 
 def _code(notebook: NotebookNode) -> list[NotebookNode]:

@@ -15,11 +15,12 @@ from filelock import FileLock
 from jupyter_book.config import get_final_config
 
 from sdtlib.base.errors import InputError, SdtError
+from sdtlib.base.files import contents
 from sdtlib.base.markup import markdown_table
 from sdtlib.base.paths import BUNDLED, book_root
 from sdtlib.book import myst
 from sdtlib.book.chapters import Chapter, listed
-from sdtlib.book.execute import Run, contents, execute_once, surroundings
+from sdtlib.book.execute import Run, execute_once, surroundings
 from sdtlib.book.portable import download
 from sdtlib.book.render import STATIC, render, settings, software
 from sdtlib.book.sources import source_files

@@ -1,10 +1,9 @@
 """The one script that every explorer on a page needs. It asks nothing of the network."""
 
 import json
-from importlib.metadata import version
 from pathlib import Path
 
-from sdtlib.base import cache
+from sdtlib.base.cache import cached
 
 #: A page needs the script if its HTML contains this.
 MARK = "<sdt-explorer"
@@ -12,7 +11,7 @@ MARK = "<sdt-explorer"
 
 def script() -> str:
     """Vega, Vega-Lite and the ``<sdt-explorer>`` element. Running it twice does no harm."""
-    vega = cache.remember(cache.key("vega", version("vl-convert-python"), source=()), _vega)
+    vega = _vega()
     element, style = (
         Path(__file__).with_name(f"explorer.{kind}").read_text("utf-8") for kind in ("js", "css")
     )
@@ -22,6 +21,7 @@ def script() -> str:
     )
 
 
+@cached
 def _vega() -> str:
     import vl_convert  # Slow to load, and needed once.
 

@@ -1,5 +1,7 @@
 """Fit any Bambi or PyMC model with NUTS: quietly, once, and never without checking it."""
 
+from contextlib import suppress
+from pickle import UnpicklingError
 from typing import Any
 
 import arviz_stats
@@ -8,14 +10,14 @@ import pandas as pd
 import pymc as pm
 import pytensor
 import xarray as xr
-from pytensor.graph.basic import Constant
-from pytensor.graph.traversal import ancestors
 
 from sdtlib.base import cache
 from sdtlib.base.errors import ConvergenceError
+from sdtlib.base.parameters import check
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
 
-ATTEMPTS = 3
+#: One for each attempt: the least ``target_accept`` of the next, if this one has divergences.
+CAUTION = (0.95, 0.99, 0.99)
 
 
 def fit_nuts(
@@ -55,43 +57,37 @@ def fit_nuts(
     >>> round(float(fit_nuts(model, seed=1).posterior["rate"].mean()), 1)  # 8 / 12
     0.7
     """
-    if isinstance(model, bmb.Model):
-        model.build()
+    settings = {"draws": draws, "chains": check("chains", chains), "random_seed": seed}
+    settings |= {"progressbar": False} | options
+    if cached:
+        # Either error comes from a damaged file among those that PyTensor compiled earlier.
+        with suppress(EOFError, UnpicklingError):
+            return cache.cached(_converge)(model, settings, reported)
+    with pytensor.config.change_flags(numba__cache=False):
+        return _converge(model, settings, reported)
 
-    def fit() -> xr.DataTree:
-        settings: dict[str, Any] = {
-            "draws": draws,
-            "chains": chains,
-            "random_seed": seed,
-            "progressbar": False,
-        }
-        settings |= options
-        for attempt in range(ATTEMPTS):
-            if isinstance(model, bmb.Model):
-                result = model.fit(inference_method="nutpie", **settings)
-            else:
-                result = pm.sample(model=model, nuts_sampler="nutpie", **settings)
-            table = diagnostics(result, reported)
-            divergences = int(result["sample_stats"]["diverging"].sum())
-            if table["converged"].all() and not divergences:
-                return result
-            settings["draws"] *= 2
-            if divergences:
-                settings["target_accept"] = max(
-                    settings.get("target_accept", 0), 0.95 + attempt / 25
-                )
-        raise ConvergenceError(
-            f"NUTS did not converge: {divergences} divergences, R-hat up to "
-            f"{table['r_hat'].max():.3f}, ESS down to "
-            f"{table[['ess_bulk', 'ess_tail']].min(axis=None):.0f}."
-        )
 
-    if not cached:
-        with pytensor.config.change_flags(numba__cache=False):
-            return fit()
-    graph = _describe(model.backend.model if isinstance(model, bmb.Model) else model)
-    inputs = (graph, seed, draws, chains, reported, options)
-    return cache.remember(cache.key(*inputs, source=("sampler/nuts.py", "base/*.py")), fit)
+def _converge(
+    model: bmb.Model | pm.Model, settings: dict[str, Any], reported: list[str] | None
+) -> xr.DataTree:
+    settings = dict(settings)
+    for caution in CAUTION:
+        if isinstance(model, bmb.Model):
+            result = model.fit(inference_method="nutpie", **settings)
+        else:
+            result = pm.sample(model=model, nuts_sampler="nutpie", **settings)
+        table = diagnostics(result, reported)
+        divergences = int(result["sample_stats"]["diverging"].sum())
+        if table["converged"].all() and not divergences:
+            return result
+        settings["draws"] *= 2
+        if divergences:
+            settings["target_accept"] = max(settings.get("target_accept", 0), caution)
+    raise ConvergenceError(
+        f"NUTS did not converge: {divergences} divergences, R-hat up to "
+        f"{table['r_hat'].max():.3f}, ESS down to "
+        f"{table[['ess_bulk', 'ess_tail']].min(axis=None):.0f}."
+    )
 
 
 def diagnostics(fit: xr.DataTree, variables: list[str] | None = None) -> pd.DataFrame:
@@ -106,15 +102,3 @@ def diagnostics(fit: xr.DataTree, variables: list[str] | None = None) -> pd.Data
     table = pd.DataFrame({name: values.to_pandas() for name, values in worst.items()})
     enough = table[["ess_bulk", "ess_tail"]].min(axis=1) >= MIN_ESS
     return table.assign(converged=enough & (table["r_hat"] <= MAX_R_HAT)).rename_axis("variable")
-
-
-def _describe(model: pm.Model) -> list[Any]:
-    """Everything that determines a model's posterior: its graph, constants, data and labels."""
-    outputs = [model.logp(), *model.replace_rvs_by_values(model.deterministics)]
-    values = [
-        node.data if isinstance(node, Constant) else node.get_value()
-        for node in ancestors(outputs)
-        if isinstance(node, Constant) or hasattr(node, "get_value")
-    ]
-    labels = [list(model.named_vars), repr(model.coords), repr(model.named_vars_to_dims)]
-    return [pytensor.dprint(outputs, file="str"), values, labels]

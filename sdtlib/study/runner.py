@@ -16,19 +16,20 @@ from joblib import cpu_count
 from tqdm import tqdm
 
 from sdtlib.base import cache
-from sdtlib.base.errors import InputError, SdtError
 from sdtlib.base.parameters import check
 from sdtlib.base.paths import cache_root
 from sdtlib.design.design import Design
+from sdtlib.study.cluster import Cluster, connect
 from sdtlib.study.replication import STREAMS, encode, replicate_batch
-from sdtlib.study.store import FILE, Store
+from sdtlib.study.store import FILE, Store, is_damaged
 
 #: A batch is about half a second's work: the most that an interruption loses on each worker.
 TRIALS_PER_BATCH, MAX_BATCH = 100_000, 20
 #: Batches handed out and not yet saved.
 IN_FLIGHT = 1000
-#: The code that a study's results depend on.
-SOURCE = ("base/*.py", "theory/*.py", "design/*.py", "sampler/*.py", "models/*.py", "study/*.py")
+SOURCE = ()
+#: Seconds without a result, after which a cluster is asked whether all is well.
+QUIET_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Runner:
     executor: Executor
     seed: int
     progress: bool
+    cluster: Cluster | None = None
 
     def run(
         self, designs: Sequence[Design], methods: Sequence[str], replications: int, title: str = ""
@@ -65,7 +67,10 @@ class Runner:
                         running[self.executor.submit(replicate_batch, *task)] = design, len(numbers)
                     if not running:
                         break
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    done = wait(running, QUIET_SECONDS, FIRST_COMPLETED).done
+                    if self.cluster and not done:
+                        self.cluster.check()
+                    for future in done:
                         design, size = running.pop(future)
                         self.store.add(design, future.result())
                         bar.update(size)
@@ -106,26 +111,17 @@ def open_runner(
         if cached and not out:
             # All studies with one seed share a file, and so any replications they have in common.
             # A second chapter that wants the same study waits for it.
-            path = cache_root() / "studies" / f"{cache.key(seed, source=SOURCE)}.sqlite"
+            path = cache_root() / "studies" / f"{cache.key(seed, open_runner)}.sqlite"
             path.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(path.with_name(f"{cache.key(settings, source=())}.lock")))
+            stack.enter_context(FileLock(path.with_name(f"{cache.key(settings)}.lock")))
             settings = {"seed": seed}
+            if is_damaged(path):
+                path.unlink(missing_ok=True)
         store = stack.enter_context(Store.open(path, settings))
-        if scheduler:
-            executor = stack.enter_context(_connect(scheduler)).get_executor(pure=False)
+        cluster = stack.enter_context(connect(scheduler)) if scheduler else None
+        if cluster:
+            executor = cluster.client.get_executor(pure=False)
         else:
             executor = stack.enter_context(ThreadPoolExecutor(workers))
-        yield Runner(store, executor, seed, sys.stderr.isatty() if progress is None else progress)
-
-
-def _connect(scheduler: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            'A scheduler needs Dask. In the project\'s folder, run: pip install ".[dask]"'
-        ) from None
-    try:
-        return Client(scheduler, set_as_default=False, timeout=15)
-    except (OSError, ValueError) as error:
-        raise SdtError(f"No Dask scheduler answers at {scheduler}: {error}") from None
+        progress = sys.stderr.isatty() if progress is None else progress
+        yield Runner(store, executor, seed, progress, cluster)

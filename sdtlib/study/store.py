@@ -20,6 +20,8 @@ from sdtlib.study.replication import STREAMS, Row, encode
 
 FILE = "study.sqlite"
 FORMAT = 1
+#: Seconds to wait while another process writes.
+TIMEOUT = 60
 SCHEMA = (
     "CREATE TABLE study (settings TEXT NOT NULL, streams INTEGER NOT NULL, versions TEXT NOT NULL)",
     "CREATE TABLE designs (id INTEGER PRIMARY KEY, fields TEXT NOT NULL UNIQUE)",
@@ -32,16 +34,32 @@ SCHEMA = (
 )
 
 
-@contextmanager
-def connect(path: Path | str, name: Path | str) -> Iterator[sqlite3.Connection]:
-    """An open database, whose failures are reported under its name."""
+def is_damaged(path: Path) -> bool:
+    """Whether there is a file here that SQLite cannot read in full."""
+    if not path.is_file():
+        return False
     try:
-        with closing(sqlite3.connect(path, timeout=60, uri=isinstance(path, str))) as connection:
+        with closing(sqlite3.connect(path, timeout=TIMEOUT)) as connection:
+            return connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok"
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+@contextmanager
+def connect(path: Path | None) -> Iterator[sqlite3.Connection]:
+    """An open database, whose failures are reported under its name. No path keeps it in memory."""
+    if path and is_damaged(path):
+        raise SdtError(
+            f"{path} is damaged, or is no study, so it cannot be read or resumed. Restore a copy; "
+            "or delete it, and the same command simulates the same results afresh."
+        )
+    try:
+        with closing(sqlite3.connect(path or ":memory:", timeout=TIMEOUT)) as connection:
             yield connection
     except sqlite3.Error as error:
         raise SdtError(
-            f"{name}: {error}. Results already saved are kept; once the cause is mended, the same "
-            "command resumes."
+            f"{path or 'memory'}: {error}. Results already saved are kept; once the cause is "
+            "mended, the same command resumes."
         ) from None
 
 
@@ -57,7 +75,7 @@ class Store:
         """Start a study or resume it, if its settings are these. No path keeps it in memory."""
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
-        with connect(path or ":memory:", path or "memory") as connection:
+        with connect(path) as connection:
             store = cls(connection)
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
@@ -75,7 +93,7 @@ class Store:
         """Open a saved study without starting one."""
         if not path.is_file():
             raise InputError(f"There is no study at {path}.")
-        with connect(f"{path.resolve().as_uri()}?mode=rw", path) as connection:
+        with connect(path) as connection:
             yield cls(connection)
 
     @property

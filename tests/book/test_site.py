@@ -98,8 +98,7 @@ def test_failed_cell_names_the_chapter(copy, capsys):
 
 def test_nothing_is_served_stale(book, tmp_path, monkeypatch):
     runs = []
-    monkeypatch.setattr(cache, "PACKAGE", tmp_path)
-    monkeypatch.setattr(execute, "distributions", list)
+    monkeypatch.setattr(execute, "PACKAGE", tmp_path)
     monkeypatch.setattr(
         execute, "execute", lambda c, changes: execute.Run(c, {}, execute.prepare(c, changes), 0)
     )

@@ -1,8 +1,10 @@
+import re
 import signal
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -104,22 +106,84 @@ def test_ctrl_c_and_a_kill_lose_nothing(tmp_path):
     assert (tmp_path / "replications.csv").read_text("utf-8") == unbroken(done + 100, "point")
 
 
-def test_dask_survives_losing_a_worker(tmp_path):
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler on loopback: its process, a client, and a way to start workers."""
     distributed = pytest.importorskip("distributed")
     dask, file = [sys.executable, "-m", "dask"], str(tmp_path / "scheduler.json")
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     local += ["--scheduler-file", file]
     with ExitStack() as stack:
-        stack.enter_context(running([*dask, "scheduler", "--port", "0", *local]))
-        worker = [*dask, "worker", "--nthreads", "1", "--no-nanny", *local]
-        doomed, _ = (stack.enter_context(running(worker)) for _ in range(2))
+        scheduler = stack.enter_context(running([*dask, "scheduler", "--port", "0", *local]))
         client = stack.enter_context(distributed.Client(scheduler_file=file, timeout=120))
-        client.wait_for_workers(2, timeout=120)
-        command = ["power", *SMALL, "--methods", "glmm", "--replications", "200", "--no-report"]
-        command += ["--scheduler", client.scheduler.address, "--out", str(tmp_path)]
-        study = stack.enter_context(running([*SDT, *command]))
+        worker = [*dask, "worker", "--nthreads", "1", "--no-nanny", *local]
+        yield scheduler, client, lambda: stack.enter_context(running(worker))
+
+
+def on_cluster(client, out, replications):
+    command = ["power", *SMALL, "--methods", "point", "--replications", str(replications)]
+    return [*command, "--no-report", "--scheduler", client.scheduler.address, "--out", str(out)]
+
+
+def test_dask_without_workers_then_losing_one_then_the_scheduler(
+    tmp_path, cluster, monkeypatch, capsys
+):
+    scheduler, client, start_worker = cluster
+    monkeypatch.setattr("sdtlib.study.cluster.WORKER_SECONDS", 0)
+    assert main(on_cluster(client, tmp_path, 600)) == 1
+    assert re.search("has no workers.*No worker joined", capsys.readouterr().err, re.S)
+
+    doomed, _ = start_worker(), start_worker()
+    client.wait_for_workers(2, timeout=120)
+    with running([*SDT, *on_cluster(client, tmp_path, 600)]) as study:
         until(lambda: saved(tmp_path))
         doomed.kill()
-        assert saved(tmp_path) < 200
+        assert saved(tmp_path) < 600
         assert study.wait(300) == 0
-    assert (tmp_path / "replications.csv").read_text("utf-8") == unbroken(200, "glmm")
+    whole = unbroken(600, "point")
+    assert (tmp_path / "replications.csv").read_text("utf-8") == whole
+
+    command = [*SDT, *on_cluster(client, tmp_path, 50_000)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as study:
+        until(lambda: saved(tmp_path) > 600)
+        client.close()
+        scheduler.kill()
+        errors = study.communicate(timeout=120)[1]
+    assert study.returncode == 1
+    assert "was lost" in errors
+    assert "Traceback" not in errors
+    assert (tmp_path / "replications.csv").read_text("utf-8") == whole
+
+
+def test_a_damaged_study_is_not_said_to_resume(tmp_path, capsys):
+    command = ["power", *SMALL, "--methods", "point", "--replications", "50", "--no-report"]
+    assert main([*command, "--out", str(tmp_path)]) == 0
+    file = tmp_path / "study.sqlite"
+    cut = file.read_bytes()[:10_000]
+    file.write_bytes(cut)
+    assert main([*command, "--out", str(tmp_path)]) == 1
+    assert "cannot be read or resumed" in capsys.readouterr().err
+    assert file.read_bytes() == cut
+    file.unlink()
+    assert main([*command, "--out", str(tmp_path)]) == 0
+
+
+def test_a_study_on_a_network_share_is_opened_by_its_path(tmp_path, monkeypatch):
+    power(Design(participants=8, items=16), 2, ["point"], out=tmp_path)
+    # On Windows this is the URI of \\server\share\study.sqlite, and SQLite refuses its host.
+    monkeypatch.setattr(Path, "as_uri", lambda _: "file://server/share/study.sqlite")
+    assert saved(tmp_path) == 2
+
+
+def test_a_failed_report_leaves_the_earlier_results_and_the_new_replications(tmp_path, monkeypatch):
+    command = ["power", *SMALL, "--methods", "point", "--out", str(tmp_path), "--replications"]
+    assert main([*command, "10", "--no-report"]) == 0
+    earlier = (tmp_path / "summary.csv").read_bytes()
+
+    def fail(*_, **__):
+        raise SdtError("The chapter failed.")
+
+    monkeypatch.setattr("sdtlib.book.report.execute", fail)
+    assert main([*command, "20"]) == 1
+    assert (tmp_path / "summary.csv").read_bytes() == earlier
+    assert saved(tmp_path) == 20
