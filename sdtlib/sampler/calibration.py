@@ -55,10 +55,11 @@ def _draw_prior(problem: Problem, lkj: float, rng: np.random.Generator) -> tuple
     beta = stats.t.ppf(rng.random(len(problem.nu)), problem.nu, problem.mean, problem.scale)
     predictor = problem.x @ beta
     truth = [beta - np.eye(len(beta))[0] * (problem.centre @ beta)]
+    tau = rng.lognormal(0, problem.pooling)
     for group in problem.groups:
         k = len(group.nu)
         half_t = stats.t.ppf(rng.uniform(0.5, 1, k), np.where(group.nu > 0, group.nu, 1))
-        sd = group.scale * np.where(group.nu > 0, half_t, rng.exponential(size=k))
+        sd = tau * group.scale * np.where(group.nu > 0, half_t, rng.exponential(size=k))
         sd, own = sd[group.first_columns], group.own_columns
         correlation, block = np.eye(k), np.ix_(own, own)
         if (
@@ -74,4 +75,6 @@ def _draw_prior(problem: Problem, lkj: float, rng: np.random.Generator) -> tuple
             correlation[block][np.triu_indices(len(own) if lkj else 0, 1)],
             effects.T.ravel(),
         ]
+    if problem.pooling and problem.groups:
+        truth.append(np.array([tau]))
     return np.concatenate(truth), predictor

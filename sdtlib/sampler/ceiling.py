@@ -28,7 +28,7 @@ def _log_priors(parts: Any, common: Common, stretch: float) -> float:
         total += log_prior(stretch * common.beta[a] - common.mean[a], common.nu[a], common.scale[a])
     for factor, state in parts:
         for j in factor.edges[:-1]:
-            total += log_prior(stretch * state.sd[j], factor.nu[j], factor.scale[j])
+            total += log_prior(stretch * state.sd[j], factor.nu[j], common.tau[0] * factor.scale[j])
     return total
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.typed import List
 
-from sdtlib.sampler.algebra import add_product, dot, set_scaled
+from sdtlib.sampler.algebra import add_product, dot, log_prior, set_scaled
 from sdtlib.sampler.ceiling import leap, rescale
 from sdtlib.sampler.effects import update_effects
 from sdtlib.sampler.jit import entry, kernel
@@ -14,6 +14,7 @@ from sdtlib.sampler.latent import draw_noise, fill_bits
 from sdtlib.sampler.layout import Factor, Layout
 from sdtlib.sampler.predictor import predict, slot_values
 from sdtlib.sampler.problem import Problem
+from sdtlib.sampler.slicing import slice_sampler
 from sdtlib.sampler.spread import update_spread
 from sdtlib.sampler.state import Common, Varying, start_common, start_varying
 
@@ -65,7 +66,7 @@ def _update_factor(
         for r in range(factor.rounds.size - 1):
             start, end = factor.rounds[r], factor.rounds[r + 1]
             add_product(state.zr[j, : end - start], factor.z[j, start:end], sums[start:end])
-    update_spread(rng, factor, state, common.beta, lkj)
+    update_spread(rng, factor, state, common.beta, common.tau[0], lkj)
     update_effects(rng, factor, state, common)
     slot_values(factor, state, common.beta, sums)
     for s in range(sums.size):
@@ -80,6 +81,18 @@ def _update_precisions(rng: np.random.Generator, common: Common) -> None:
         if math.isfinite(nu):
             rate = (nu * common.scale[a] ** 2 + (common.beta[a] - common.mean[a]) ** 2) / 2
             common.precision[a] = rng.standard_gamma((nu + 1) / 2) / rate
+
+
+@kernel
+def _tau_density(line: tuple, t: float) -> float:
+    sds, start, pooling = line
+    total, tau = -(((start + t) / pooling) ** 2) / 2, math.exp(start + t)
+    for i in range(len(sds)):
+        total += log_prior(sds[i, 0], sds[i, 1], tau * sds[i, 2]) - (start + t)
+    return total
+
+
+_slice_tau = slice_sampler(_tau_density)
 
 
 @kernel
@@ -117,7 +130,9 @@ def _run(
     predictor, scratch, noise = np.empty_like(sign), np.empty_like(sign), np.empty_like(sign)
     words = np.empty(trials // 2 + 1, dtype=np.uint64)
     bits = words.view(np.uint32)
+    sds = np.empty((out.shape[1], 3))
     for sweep in range(len(out) * thin):
+        count = 0
         if done + sweep >= patience:
             leap(rng, parts, common, sign, predictor)
         predict(parts, common.beta, predictor)
@@ -133,7 +148,15 @@ def _run(
                 _sum_scattered(factor.slot, noise, state.sums, last_slot, change)
             _update_factor(rng, factor, state, common, stretch, lkj)
             last_slot, change = factor.slot, state.value
+            for j in factor.edges[:-1]:
+                sds[count, 0], sds[count, 1] = state.sd[j], factor.nu[j]
+                sds[count, 2] = factor.scale[j]
+                count += 1
             _record(factor, state, lkj > 0, effects, out[sweep // thin, starts[g] :])
+        if count and common.pooling > 0:
+            line = sds[:count], math.log(common.tau[0]), common.pooling
+            common.tau[0] *= math.exp(_slice_tau(rng, line))
+            out[sweep // thin, -1] = common.tau[0]
         set_scaled(out[sweep // thin, : common.beta.size], 1.0, common.beta)
 
 
@@ -164,7 +187,7 @@ class GibbsChain:
             pairs = math.comb(len(group.own_columns), 2) if lkj > 0 else 0
             kept = group.z.shape[1] * len(group.levels) if effects else 0
             widths.append(len(group.shares) + pairs + kept)
-        self.width = sum(widths)
+        self.width = sum(widths) + bool(problem.pooling and problem.groups)
         first, *others = [(factor, start_varying(factor, rng)) for factor in layout.factors]
         parts = _list_of(first)
         for part in others:

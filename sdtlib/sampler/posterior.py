@@ -14,6 +14,7 @@ from sdtlib.base.parameters import Parameter, check
 from sdtlib.base.standards import MIN_ESS
 from sdtlib.sampler.chains import Sampler, run
 from sdtlib.sampler.problem import Group, Problem, read_model
+from sdtlib.sampler.shared_sd import SD_SCALE
 
 TUNE = 100
 MAX_BYTES = 4 * 2**30
@@ -127,6 +128,8 @@ def _variables(problem: Problem, correlated: bool, effects: bool) -> Iterator[tu
             yield f"{group.name}_correlation", {f"{group.name}__pair_dim": pairs}
         for term in group.terms if effects else ():
             yield term.name, term.coords | {term.factor_dim: group.levels}
+    if problem.pooling and problem.groups:
+        yield SD_SCALE, {}
 
 
 def column_names(problem: Problem, correlated: bool, effects: bool) -> list[str]:

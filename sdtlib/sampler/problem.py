@@ -128,6 +128,8 @@ class Problem:
 
     The columns of ``x`` have had ``centre`` taken off, as Bambi does, and the priors apply to
     the coefficients of those. Each is a Student t: normal if ν is infinite, flat if the scale is.
+    With ``pooling`` above 0, one τ multiplies the scales of the priors of all the groups' SDs, and
+    log τ is Normal(0, ``pooling``).
     """
 
     terms: tuple[Term, ...]
@@ -141,6 +143,7 @@ class Problem:
     successes: np.ndarray
     trials: np.ndarray
     ratings: Ratings | None = None
+    pooling: float = 0.0
 
     def with_trials(
         self, row: np.ndarray, factors: Mapping[str, pd.Categorical], responses: np.ndarray
@@ -197,7 +200,22 @@ def read_model(model: Any) -> Problem:
         raise _refuse(f"{name} as the SD of two factors", "A shared SD stays within one.")
     groups = _with_distinct_dims(groups)
     counts = successes.astype(np.int64), trials.astype(np.int64)
-    return Problem(terms, x - centre, centred, centre, nu, mean, scale, groups, *counts)
+    pooling = _pooling(
+        [term.prior.args["sigma"] for term in component.group_specific_terms.values()]
+    )
+    common_priors = nu, mean, scale
+    return Problem(
+        terms, x - centre, centred, centre, *common_priors, groups, *counts, pooling=pooling
+    )
+
+
+def _pooling(hyperpriors: list[Any]) -> float:
+    pooling, *others = {prior.dist.pooling if prior.dist else 0 for prior in hyperpriors} or {0}
+    if others or not 0 <= pooling < np.inf:
+        raise InputError("Every SD's prior must have the same pooling, of 0 or more.")
+    if pooling and any(prior.name not in ("HalfNormal", "HalfStudentT") for prior in hyperpriors):
+        raise InputError("With pooling, SDs take HalfNormal and HalfStudentT priors.")
+    return float(pooling)
 
 
 def _refuse(what: str, instead: str) -> InputError:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+#: The name of τ, which multiplies the scale of every SD's prior.
+SD_SCALE = "sd_scale"
+
 
 @dataclass(frozen=True)
 class SharedSd:
@@ -10,6 +13,9 @@ class SharedSd:
 
     It works under Bambi's own ``fit`` and under `sdtlib.sample`. ``distribution`` repeats the name
     of the hyperprior, which Bambi does not pass on.
+
+    With ``pooling`` above 0, the hyperprior's ``sigma`` is multiplied by the variable ``sd_scale``,
+    whose logarithm is Normal(0, ``pooling``). Give it to all of a model's SDs, shared or not.
 
     Examples
     --------
@@ -21,11 +27,16 @@ class SharedSd:
 
     name: str
     distribution: str
+    pooling: float = 0.0
 
     def __call__(self, label: str, dims: Any = None, **arguments: Any) -> Any:
         import pymc as pm
 
         model = pm.modelcontext(None)
+        if self.pooling:
+            if SD_SCALE not in model:
+                pm.LogNormal(SD_SCALE, mu=0, sigma=self.pooling)
+            arguments["sigma"] = arguments.get("sigma", 1) * model[SD_SCALE]
         if self.name not in model:
             getattr(pm, self.distribution)(self.name, **arguments)
         return model[self.name]

@@ -141,7 +141,13 @@ _slice_shared = slice_sampler(_shared_density)
 
 @kernel
 def _update_shared(
-    rng: np.random.Generator, factor: Factor, state: Varying, beta: np.ndarray, first: int, end: int
+    rng: np.random.Generator,
+    factor: Factor,
+    state: Varying,
+    beta: np.ndarray,
+    tau: float,
+    first: int,
+    end: int,
 ) -> None:
     """Move the SD that some columns share, with all their effects integrated out."""
     size, root = end - first, state.root
@@ -151,10 +157,10 @@ def _update_shared(
         _total(factor, state, beta, first + a, first, end, total[a])
         squares += dot(total[a], total[a])
         weight += factor.weight[first + a, 0] * total.shape[1]
-    width = factor.scale[first]
+    width = tau * factor.scale[first]
     if weight > 0:
         width = min(width, 3 * math.sqrt(squares) / weight)
-    zz, priors = factor.zz[first:end, first:end], (factor.nu[first], factor.scale[first])
+    zz, priors = factor.zz[first:end, first:end], (factor.nu[first], tau * factor.scale[first])
     line = (zz, total, root, solved, (state.sd[first], width), *priors)
     t = _slice_shared(rng, line)
     _shared_density(line, t)
@@ -172,14 +178,19 @@ def _update_shared(
 
 @kernel
 def update_spread(
-    rng: np.random.Generator, factor: Factor, state: Varying, beta: np.ndarray, lkj: float
+    rng: np.random.Generator,
+    factor: Factor,
+    state: Varying,
+    beta: np.ndarray,
+    tau: float,
+    lkj: float,
 ) -> None:
     """Move each SD, and with ``lkj`` above 0 each correlation. Then redraw that term's effects."""
     k, levels = state.effects.shape
     own = factor.own
     for n in range(factor.edges.size - 1):
         if factor.edges[n + 1] - factor.edges[n] > 1:
-            _update_shared(rng, factor, state, beta, factor.edges[n], factor.edges[n + 1])
+            _update_shared(rng, factor, state, beta, tau, factor.edges[n], factor.edges[n + 1])
     others = own.size - 1 if lkj > 0 else 0
     e, total, predicted = state.vectors, state.vectors[k], state.vectors[k + 1]
     for n, j in enumerate(own):
@@ -192,11 +203,11 @@ def update_spread(
             for a in range(others):
                 add_scaled(predicted, w[a], e[a])
 
-        priors = factor.nu[j], factor.scale[j], lkj
+        priors = factor.nu[j], tau * factor.scale[j], lkj
         column = Column(total, weight, factor.weight[j, 1], predicted, *priors)
         # A few posterior SDs of σ, judged from the data alone, as a slice's width must be.
         mean_weight = factor.weight[j, 0]
-        width = factor.scale[j]
+        width = tau * factor.scale[j]
         if mean_weight > 0:
             width = min(width, 3 * math.sqrt(dot(total, total)) / (levels * mean_weight))
         sd += width * _slice(rng, (column, total, (sd, 0.0, 1 - dot(w, w)), (width, 0.0)))

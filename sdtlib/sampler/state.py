@@ -39,6 +39,8 @@ class Common(NamedTuple):
     inverse: np.ndarray  # (p, p) of xx
     xr: np.ndarray  # (p,)
     square: np.ndarray  # (p, p)
+    tau: np.ndarray  # (1,)
+    pooling: float
 
 
 def start_common(problem: Problem, layout: Layout, rng: np.random.Generator) -> Common:
@@ -47,7 +49,15 @@ def start_common(problem: Problem, layout: Layout, rng: np.random.Generator) -> 
     beta = rng.uniform(-0.5, 0.5, p) / _size(np.diag(layout.xx), len(layout.row))
     priors = problem.nu.copy(), problem.mean.copy(), problem.scale.copy()
     return Common(
-        beta, problem.scale**-2.0, *priors, layout.xx, layout.inverse, np.zeros(p), np.zeros((p, p))
+        beta,
+        problem.scale**-2.0,
+        *priors,
+        layout.xx,
+        layout.inverse,
+        np.zeros(p),
+        np.zeros((p, p)),
+        np.ones(1),
+        float(problem.pooling),
     )
 
 

@@ -18,13 +18,14 @@ TRIALS = pd.DataFrame(RNG.choice([-0.5, 0.5], (240, 3)), columns=["signal", "a",
 FORMULA = "response ~ signal + (a + signal + b | participant) + (0 + kind | item)"
 
 
-def shared(name, sigma=0.7, distribution="HalfNormal"):
-    sd = bmb.Prior("HalfNormal", sigma=sigma, dist=SharedSd(name, distribution))
+def shared(name, sigma=0.7, distribution="HalfNormal", pooling=0.5):
+    sd = bmb.Prior("HalfNormal", sigma=sigma, dist=SharedSd(name, distribution, pooling))
     return bmb.Prior("Normal", mu=0, sigma=sd)
 
 
 def model(changes=()):
-    priors = {name: proper_priors()[name] for name in ("Intercept", "common", "group_specific")}
+    priors = {name: proper_priors()[name] for name in ("Intercept", "common")}
+    priors |= {f"{term}|participant": shared(f"sd_{term}") for term in ("1", "signal")}
     priors |= {"a|participant": shared("ab"), "b|participant": shared("ab")}
     return probit(FORMULA, TRIALS, priors=priors | {"kind|item": shared("kinds")} | dict(changes))
 
@@ -34,7 +35,7 @@ def test_shared_sds_are_calibrated(lkj):
     ranks = calibrate(model(), 200, seed=1, lkj=lkj)
     pairs = [name for name in ranks if "correlation" in name]
     assert pairs == (["participant_correlation[1, signal]"] if lkj else [])
-    assert {"ab", "kinds"} <= set(ranks)
+    assert {"ab", "kinds", "sd_scale"} <= set(ranks)
     assert uniformity(ranks).min() > 0.01 / ranks.shape[1]
 
 
@@ -50,6 +51,7 @@ def test_bambi_fits_the_same_model():
     ("changes", "message"),
     [
         ({"b|participant": shared("ab", sigma=2)}, "the same prior"),
+        ({"kind|item": shared("kinds", pooling=0)}, "the same pooling"),
         ({"kind|item": shared("ab")}, "ab as the SD of two factors"),
         ({"kind|item": shared("kinds", distribution="Gamma")}, "must name the distribution"),
     ],
