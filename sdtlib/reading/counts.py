@@ -4,33 +4,39 @@ import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
-from sdtlib.design.design import MAX_TRIALS
-from sdtlib.reading import layout
+from sdtlib.reading import identity, selection, table
 from sdtlib.reading.files import Files
-from sdtlib.reading.gather import gather, rules
 from sdtlib.reading.result import Reading
 from sdtlib.reading.rows import Rows
-from sdtlib.reading.values import Values, code_key, name_key, quote
+from sdtlib.reading.values import Values, quote, texts
+
+#: Where each kind of trial is among hits, misses, false alarms and correct rejections.
+KINDS = {"signal": [0, 1], "noise": [2, 3]}
+#: Counts also agree by chance, above all at 0, so this many different ones must repeat.
+TELLING_COUNTS = 4
 
 
 def read_counts(
     files: Files,
     *,
-    participant: str,
-    hits: str,
-    misses: str,
-    false_alarms: str,
-    correct_rejections: str,
-    condition: str | None = None,
+    participant: Values,
+    hits: Values,
+    misses: Values,
+    false_alarms: Values,
+    correct_rejections: Values,
+    condition: Values | None = None,
     levels: Values | None = None,
+    covariate: Values | None = None,
     keep: Values | None = None,
     drop: Values | None = None,
-    encoding: str | None = None,
+    exclude: Values | None = None,
+    join: table.Tables | None = None,
+    encoding: Values | None = None,
 ) -> Reading:
     """Read counts, and rebuild the trials that they count.
 
-    The four outcomes are columns. The rest is as in `read_trials`; ``participant="@row"`` makes
-    each row a participant.
+    Each of the four outcomes is a column, or a list of columns to add up. The rest is as in
+    `read_trials`; ``participant="@row"`` makes each row a participant.
 
     Examples
     --------
@@ -39,95 +45,98 @@ def read_counts(
     >>> len(read_counts(frame, participant="@row", **columns).trials)
     16
     """
-    outcomes = [hits, misses, false_alarms, correct_rejections]
-    if len(set(map(name_key, outcomes))) < 4:
-        raise InputError(f"The counts need four different columns, not {quote(outcomes)}.")
-    if levels and not condition:
-        raise InputError("--levels needs --condition.")
-    labels = [participant, *([condition] if condition else [])]
-    filters = rules("keep", keep) | rules("drop", drop)
-    rows = gather(files, labels + outcomes, hits, filters, encoding)
-    rows.drop(np.all([rows.blank(column) for column in outcomes], axis=0), "no counts")
-    rows.drop(rows.holds(participant, layout.SUMMARIES), "summary row")
-    rows.drop(_totals(rows, _numbers(rows, outcomes, check=False), participant), "summary row")
-    rows.drop(_numbers(rows, outcomes).sum(axis=1) == 0, "all four counts are 0")
-    counts = _numbers(rows, outcomes)
-    if counts.sum() > MAX_TRIALS:
-        raise InputError(
-            f"The counts come to {counts.sum():,.0f} trials; the limit is {MAX_TRIALS:,}."
+    given = table.describe(
+        files, join, participant=participant, condition=condition, levels=levels,
+        covariate=covariate, keep=keep, drop=drop, exclude=exclude, encoding=encoding,
+    )  # fmt: skip
+    outcomes = [texts(names) for names in (hits, misses, false_alarms, correct_rejections)]
+    if not all(outcomes):
+        raise InputError("Each of the four counts needs a column.")
+    columns = [column for names in outcomes for column in names]
+    table.refuse_repeats("The counts", columns)
+    rows, joins = table.open_rows(given, columns, columns[0])
+    rows.unit, rows.weight = "row of counts", np.ones(len(rows))
+    rows.drop(np.all([rows.blank(column) for column in columns], axis=0), "no counts")
+    rows.drop(table.summary_rows(rows, given), "summary row")
+    rows.drop(_totals(rows, _counts(rows, outcomes, check=False), given), "summary row")
+    table.select(rows, given, joins, columns[0])
+    rows.drop(_counts(rows, outcomes).sum(axis=1) == 0, "all four counts are 0")
+    counts = _counts(rows, outcomes)
+    shared = _count_once(rows, given, counts)
+    if given.exclude:
+        kept = selection.exclude(rows, given.exclude, given.participant, counts)
+        counts = counts[kept]
+    account = rows.account().drop(columns="trials")
+    where = [" + ".join(f"'{column}'" for column in names) for names in outcomes]
+    rows.coding.append(
+        "Hits are in {}, misses in {}, false alarms in {} and correct rejections in {}.".format(
+            *where
         )
-
-    table = pd.DataFrame({"participant": layout.names(rows, participant, "participant")})
-    if participant == "@row" and len(rows.source.categories) > 1:
-        raise InputError(
-            "--participant @row needs a single table: row numbers repeat across files."
-        )
-    if condition:
-        layout.refuse_blank(rows, rows.blank(condition), condition, "condition")
-        table["condition"] = layout.in_order(rows, condition, rows.values(condition), levels)
-    if (again := table.duplicated().to_numpy()).any():
-        rows.notes.append(
-            f"Several rows were added together for {quote(table['participant'][again].unique(), 5)}"
-            f" (first: {rows.where(again)}). If they are different conditions, name --condition."
-        )
-    if shared := not again.any() and _noise_repeats(table, counts):
-        counts[table["participant"].duplicated(), 2:] = 0
-        rows.notes.append(
-            "Every participant has the same false alarms and correct rejections in each "
-            "condition, so these were counted once, as noise trials that the conditions share."
-        )
-
-    row, outcome = np.divmod(np.repeat(np.arange(counts.size), counts.astype(int).ravel()), 4)
-    table, signal = table.iloc[row].reset_index(drop=True), outcome < 2
-    if shared:
-        table.loc[~signal, "condition"] = np.nan
-    for kind, mask in {"signal": signal, "noise": ~signal}.items():
-        found = table[mask].dropna()
-        if not mask.any() or (
-            condition and 0 < found["condition"].nunique() < table["condition"].nunique()
-        ):
-            raise InputError(
-                f"{rows.everywhere()}: d′ needs {kind} trials in every condition, and the counts "
-                "have none" + (" for at least one." if mask.any() else ".")
-            )
-    coding = (
-        f"Hits are in '{hits}', misses in '{misses}', false alarms in '{false_alarms}' and "
-        f"correct rejections in '{correct_rejections}'."
     )
-    trials = layout.trial_table(dict(table.items()), signal, outcome % 2 == 0)
-    return Reading(trials, rows.account(), (coding,), tuple(rows.notes), from_counts=True)
 
-
-def _numbers(rows: Rows, columns: list[str], check: bool = True) -> np.ndarray:
-    """The counts, a column each; NaN, or an error, where a cell is not one."""
-    numbers = []
-    for column in columns:
+    row, outcome = np.nonzero(counts)
+    rows = rows.take(row)
+    rows.weight = counts[row, outcome]
+    for column, kind in shared:
         cells = rows.cells[column]
-        # "1.000" is 1 in one country and 1000 in another.
-        unclear = cells.categories.str.fullmatch(r"[1-9]\d{0,2}[.,]000")
-        keys = pd.Series([code_key(text) for text in cells.categories], dtype="str")
-        whole = keys.where(keys.str.fullmatch(r"[0-9]+") & ~unclear)
-        numbers.append(whole.astype(float).to_numpy()[cells.codes])
-        if check and (bad := np.isnan(numbers[-1])).any():
-            raise InputError(
-                f"{rows.where(bad)}: column '{column}' holds {quote(cells[bad].unique())}. It must "
-                "hold counts (0, 1, 2, …), not rates, written without separators."
-            )
-    return np.column_stack(numbers)
+        rows.cells[column] = cells.set_categories(cells.categories.union([""]))
+        rows.cells[column][np.isin(outcome, KINDS[kind])] = ""
+    signal, yes = np.isin(outcome, KINDS["signal"]), outcome % 2 == 0
+    return table.finish(table.trial_table(rows, given, signal, yes), rows, account, True)
 
 
-def _totals(rows: Rows, counts: np.ndarray, participant: str) -> np.ndarray:
+def _counts(rows: Rows, outcomes: list[list[str]], check: bool = True) -> np.ndarray:
+    return np.column_stack([sum(rows.counts(name, check) for name in names) for names in outcomes])
+
+
+def _totals(rows: Rows, counts: np.ndarray, given: table.Description) -> np.ndarray:
     """The last row of each table, where it is the sum of those above it."""
     tables = pd.DataFrame(counts).groupby(rows.source.codes)
     last = tables.cumcount(ascending=False).to_numpy() == 0
+    nameless = np.any([rows.blank(column) for column in given.participant], axis=0)
     # With few rows above, or one participant's, a real row could equal their sum.
-    several = (tables.cumcount().to_numpy() >= 3) | rows.blank(participant)
+    several = (tables.cumcount().to_numpy() >= 3) | nameless
     return last & several & (tables.transform("sum").to_numpy() == 2 * counts).all(axis=1)
 
 
-def _noise_repeats(table: pd.DataFrame, counts: np.ndarray) -> bool:
-    """Whether each participant's noise counts were copied to every condition."""
-    noise = pd.DataFrame(counts[:, 2:]).groupby(table["participant"], observed=True)
-    repeated = noise.size() > 1
-    # Counts also agree by chance, above all at 0, so several different ones must repeat.
-    return bool((noise.nunique() == 1).all(axis=None) and noise.first()[repeated][0].nunique() >= 4)
+def _count_once(rows: Rows, given: table.Description, counts: np.ndarray) -> list[tuple[str, str]]:
+    """Zero the counts that were copied to each level of a predictor.
+
+    Returns each such predictor, with the kind of trial that its levels share.
+    """
+    who = identity.combined(rows, given.participant)
+    predictors = given.factors + given.covariates
+    cells = pd.DataFrame(
+        {column: rows.values(column).codes for column in predictors}, range(len(rows))
+    )
+    if (
+        again := cells.set_index(who.codes)
+        .reset_index(allow_duplicates=True)
+        .duplicated()
+        .to_numpy()
+    ).any():
+        rows.notes.append(
+            f"Several rows were added together for {quote(who[again].unique(), 5)} (first: "
+            f"{rows.where(again)}). If they are different conditions, name --condition."
+        )
+        return []
+    shared = []
+    for kind, pair in KINDS.items():
+        others = list(predictors)
+        for column in predictors:
+            live = np.flatnonzero(counts[:, pair].any(axis=1))
+            keys = [
+                who.codes[live],
+                *(cells[name].to_numpy()[live] for name in others if name != column),
+            ]
+            groups = pd.DataFrame(counts[live][:, pair]).groupby(keys)
+            copied = groups.first()[groups.size() > 1]
+            if (groups.nunique() == 1).all(axis=None) and copied[0].nunique() >= TELLING_COUNTS:
+                counts[np.ix_(live[groups.cumcount() > 0], pair)] = 0
+                others.remove(column)
+                shared.append((column, kind))
+                rows.notes.append(
+                    f"Every participant has the same counts of {kind} trials at each value of "
+                    f"'{column}', so these were counted once."
+                )
+    return shared

@@ -29,10 +29,4 @@ def read_data(settings: Mapping[str, Any]) -> Reading:
     for name, parameter in parameters.items():
         if parameter.default is parameter.empty and name not in settings:
             raise InputError(f"--{name.replace('_', '-')} is needed.{HINTS.get(name, '')}")
-    settings = dict(settings)
-    for name in ("participant", "item", "condition", "encoding", *OUTCOMES):
-        if isinstance(settings.get(name), list):
-            if len(settings[name]) > 1:
-                raise InputError(f"Give --{name.replace('_', '-')} once.")
-            settings[name] = settings[name][0]
     return reader(**settings)

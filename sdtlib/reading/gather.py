@@ -1,8 +1,9 @@
 """Collect the named columns of every file and sheet into one set of rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import get_close_matches
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
@@ -13,182 +14,241 @@ import pandas as pd
 
 from sdtlib.base.errors import InputError, unknown
 from sdtlib.design.design import MAX_TRIALS
-from sdtlib.reading import files as opening
-from sdtlib.reading.files import Files, Grid, alternatives
+from sdtlib.reading import header as headers
+from sdtlib.reading.files import Files, Grid, find_files, frame_rows, grids
 from sdtlib.reading.rows import Rows
-from sdtlib.reading.values import Values, code_key, name_key, quote, split_rule, texts, tidy
+from sdtlib.reading.rules import Match
+from sdtlib.reading.values import PLACEHOLDERS, Coded, code_key, counted, hint, quote, tidy
 
-PLACES = ("@file", "@sheet", "@folder", "@row")
+PLACES = ("@file", "@sheet", "@folder", "@row", "@column", "@cell")
 MAX_ROWS = 2 * MAX_TRIALS
 
-#: The values of each ``(option, column)``.
-type Rules = dict[tuple[str, str], list[str]]
 
+@dataclass(frozen=True)
+class Query:
+    """What to take from each table.
 
-def rules(option: str, given: Values | None) -> Rules:
-    """Rules written ``COLUMN=VALUE``. Those on one column are merged."""
-    merged: Rules = {}
-    for column, value in (split_rule(option, rule) for rule in texts(given)):
-        merged.setdefault((option, column), []).append(value)
-    return merged
-
-
-def gather(
-    files: Files, columns: Sequence[str], essential: str, filters: Rules, encoding: str | None
-) -> Rows:
-    """Read the named columns, and drop the rows that are blank, repeat the header or are unwanted.
-
-    A sheet without the ``essential`` column is not data (a template, say, or notes) and is
-    skipped. Any other missing column is an error.
+    Attributes
+    ----------
+    columns
+        Headings and places.
+    essential
+        The column without which a sheet is not data (a template, say, or notes), and is skipped.
+    optional
+        Headings that are read if a table has them.
+    filters
+        Rules of ``--keep`` and ``--drop``. A file that they name is left out before it can fail.
+    wide
+        What matches the headings of the columns whose every cell is a row.
     """
-    columns = list(dict.fromkeys([*columns, *(column for _, column in filters)]))
-    named = [column for column in columns if not column.startswith("@")]
-    places = [column for column in columns if column not in (*named, "@row")]
-    if essential not in named:
-        raise InputError(f"The responses must be in a column, not in {essential}.")
-    rows = Rows({}, pd.Categorical([]), np.array([]))
+
+    columns: Sequence[str]
+    essential: str
+    optional: Sequence[str] = ()
+    filters: Sequence[Match] = field(default_factory=list)
+    wide: re.Pattern[str] | None = None
+    encoding: str | None = None
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that have a heading."""
+        return [column for column in self.columns if not column.startswith("@")]
+
+    @property
+    def wanted(self) -> headers.Wanted:
+        """What a header is known by."""
+        return [*self.named, *([self.wide] if self.wide else [])]
+
+
+def gather(files: Files, query: Query) -> Rows:
+    """Read some columns, and drop the rows that are blank or repeat the header."""
+    rows, room = Rows(), MAX_ROWS
     parts: dict[str, dict[str, np.ndarray]] = {}
-    seen: dict[str, list[str]] = {column: [] for column in columns}
+    skipped: dict[str, list[str]] = {}
+    rivals: Counter[tuple[str, str]] = Counter()
     nothing = InputError("--keep and --drop leave no file to read.")
-    rivals: dict[tuple[str, str], list[str]] = {}
-    room = MAX_ROWS
-
-    for name, grid in _sources(files, named, encoding, filters, rows, seen):
-        body = iter(grid.rows)
-        top = list(islice(body, opening.HEADER_ROWS))
-        at = opening.find_header(top, named)[0]
-        header = opening.column_names(top[at]) if top else []
-        if grid.sheet is not None and _locate(essential, header, name) is None:
-            rows.ledger.append((name, f"sheet without '{essential}'", len(top) + _count(body), 1))
-            if top:
-                rows.notes.append(f"Skipped {name}, which has no column '{essential}'.")
+    for name, grid in sources(files, query, rows, skipped):
+        at, header, body = split(grid, query.wanted)
+        problem = _not_data(grid, name, header, query)
+        if problem and grid.sheet is None:
+            raise problem[1]
+        if problem:
+            rows.ledger.append((name, problem[0], at + bool(header) + sum(1 for _ in body), 1, 0))
+            if header:
+                rows.notes.append(f"Skipped {name} ({problem[0]}).")
             if header or not rows.notes:
-                nothing = _missing(essential, header, name, grid)
+                nothing = problem[1]
             continue
-        indexes = []
-        for column in named:
-            if (index := _locate(column, header, name)) is None:
-                raise _missing(column, header, name, grid)
-            indexes.append(index)
-            if sum(name_key(cell) in map(name_key, alternatives(column)) for cell in header) > 1:
-                rivals.setdefault((column, header[index]), []).append(name)
         if at:
-            rows.ledger.append((name, "above the header", at, 1))
-        cells = _cells(chain(top[at + 1 :], body), indexes, len(header), name, at + 2, room)
-        room -= len(cells)
-        part = parts[name] = dict(zip(named, cells.T, strict=True))
-        part["@row"] = np.arange(len(cells)) + at + 2
-        part |= {place: np.full(len(cells), _place(place, grid), dtype=object) for place in places}
-        for column, index in zip(named, indexes, strict=True):
-            if labels := grid.labels.get(header[index]):
-                part[column] = np.array([labels.get(v, v) for v in part[column]], dtype=object)
-                pairs = {code_key(tidy(v)): code_key(tidy(text)) for v, text in labels.items()}
-                rows.aliases.setdefault(column, {}).update(pairs)
-
+            rows.ledger.append((name, "above the header", at, 1, 0))
+        parts[name] = _part(grid, name, header, body, at + 2, query, room, rivals)
+        room -= len(parts[name]["@row"])
+        rows.paths[name] = grid.path
+        rows.headings |= dict.fromkeys(header)
     if not parts:
         raise nothing
-    for (column, used), sources in rivals.items():
+    for (column, what), tables in rivals.items():
         rows.notes.append(
-            f"More than one column matches '{column}' in {len(sources)} of the tables (the first "
-            f"is {sources[0]}). '{used}' was used."
+            f"More than one column matches '{column}' in {counted(tables, 'table')}. {what}"
         )
+
     rows.number = np.concatenate([part["@row"] for part in parts.values()])
+    rows.weight = np.zeros(len(rows))
     sizes = [len(part["@row"]) for part in parts.values()]
     rows.source = pd.Categorical.from_codes(np.repeat(np.arange(len(parts)), sizes), list(parts))
     if not len(rows):
         raise InputError(f"{rows.everywhere()}: there are no rows below the header.")
-    for column in columns:
-        cells = np.concatenate([part[column] for part in parts.values()])
-        rows.cells[column] = _categories(cells, seen[column])
-
-    rows.drop(np.all([rows.blank(column) for column in named], axis=0), "blank in these columns")
-    headings = [rows.holds(column, alternatives(column)) for column in named]
-    rows.drop(headings[named.index(essential)] & (np.sum(headings, 0) > 1), "header repeated")
-    for (option, column), values in filters.items():
-        unwanted = rows.holds(column, values, option) == (option == "drop")
-        rows.drop(unwanted, _reason(option, column, values))
+    found = {column for part in parts.values() for column in part}
+    for column in found if "@row" in query.columns else found - {"@row"}:
+        cells = [part.get(column, np.full(len(part["@row"]), None)) for part in parts.values()]
+        _store(rows, column, np.concatenate(cells), skipped.get(column, []))
+    _drop_clutter(rows, query)
     return rows
 
 
-def _sources(
-    files: Files,
-    named: list[str],
-    encoding: str | None,
-    filters: Rules,
-    rows: Rows,
-    seen: dict[str, list[str]],
-) -> Iterator[tuple[str, Grid]]:
-    """Each file or sheet with its name. One that a filter names is left out before it can fail."""
+def split(grid: Grid, wanted: headers.Wanted) -> tuple[int, list[str], Iterator[Sequence[Any]]]:
+    """How many rows are above a grid's header, the header, and the rows below it."""
+    body = iter(grid.rows)
+    top = list(islice(body, headers.HEADER_ROWS))
+    at = headers.find_header(top, wanted)[0]
+    return at, headers.column_names(top[at]) if top else [], chain(top[at + 1 :], body)
 
-    def wanted(name: str, grid: Grid, places: tuple[str, ...]) -> bool:
-        for (option, column), values in filters.items():
-            if column.startswith(places):
-                seen[column].append(value := _place(column, grid))
-                listed = [one.strip() for given in values for one in (given, *given.split(","))]
-                if (code_key(value) in map(code_key, listed)) == (option == "drop"):
-                    rows.notes.append(f"Skipped {name}: {_reason(option, column, values)}.")
-                    return False
+
+def sources(
+    files: Files, query: Query, rows: Rows, skipped: dict[str, list[str]]
+) -> Iterator[tuple[str, Grid]]:
+    """Each file or sheet with its name. The places of those left out are added to ``skipped``."""
+    left_out: Counter[tuple[str, str]] = Counter()
+
+    def wanted(name: str, grid: Grid, noun: str, places: tuple[str, ...]) -> bool:
+        own = {
+            rule.column: _place(rule.column, grid)
+            for rule in query.filters
+            if rule.column.startswith(places)
+        }
+        for rule in query.filters:
+            if rule.column in own and rule.lists(own[rule.column]) == (rule.option == "drop"):
+                rows.notes.append(f"Skipped {name}: {rule.unwanted}.")
+                left_out[noun, rule.unwanted] += 1
+                for column, value in own.items():
+                    skipped.setdefault(column, []).append(value)
+                return False
         return True
 
     if isinstance(files, pd.DataFrame):
-        yield "the DataFrame", Grid(Path("data"), opening.frame_rows(files))
+        yield "the DataFrame", Grid(Path("data"), frame_rows(files))
         return
-    paths = opening.find_files(files)
+    paths = find_files(files)
     ambiguous = len({path.name for path in paths}) < len(paths)
     for path in paths:
         file = str(path) if ambiguous else path.name
-        if wanted(file, Grid(path, []), ("@file", "@folder")):
-            for grid in opening.grids(path, named, encoding):
+        if wanted(file, Grid(path, []), "file", ("@file", "@folder")):
+            for grid in grids(path, query.wanted, query.encoding):
                 name = file if grid.sheet is None else f"{file}, sheet '{grid.sheet}'"
-                if wanted(name, grid, ("@sheet",)):
+                if wanted(name, grid, "sheet", ("@sheet",)):
                     yield name, grid
+    for (noun, unwanted), number in left_out.items():
+        why = re.sub(r"^@(\w+).*? is ", r"\1 name is ", unwanted).removeprefix(f"{noun} ")
+        rows.exclusions.append(f"{counted(number, noun)} whose {why}")
+
+
+def _not_data(
+    grid: Grid, name: str, header: list[str], query: Query
+) -> tuple[str, InputError] | None:
+    """Why a table is not data, if it is not; and the error, should there be no other."""
+    asked_for = any(
+        rule.option == "keep" and rule.column.startswith("@sheet") for rule in query.filters
+    )
+    if grid.hidden and not asked_for:
+        remedy = hint("keep", f"@sheet={grid.sheet}")
+        return "hidden sheet", InputError(f"{name} is hidden. To read it, add {remedy}.")
+    if query.wide and not any(map(query.wide.search, header)):
+        return "sheet without the columns of --wide", InputError(
+            f"{name} has no column that matches --wide '{query.wide.pattern}'. Its columns are "
+            f"{quote(header, 40)}."
+        )
+    if not query.wide and not headers.locate(query.essential, header, name):
+        error = headers.no_column(query.essential, header, name, _rule_for(grid))
+        return f"sheet without '{query.essential}'", error
+    return None
+
+
+def _part(
+    grid: Grid,
+    name: str,
+    header: list[str],
+    body: Iterable[Sequence[Any]],
+    first: int,
+    query: Query,
+    room: int,
+    rivals: Counter[tuple[str, str]],
+) -> dict[str, np.ndarray]:
+    """One table's cells, by column."""
+    located = {column: headers.locate(column, header, name) for column in query.named}
+    for column, indexes in located.items():
+        if not indexes:
+            raise headers.no_column(column, header, name, _rule_for(grid))
+    taken = set(chain(*located.values()))
+    spread = [
+        k
+        for k, text in enumerate(header)
+        if query.wide and query.wide.search(text) and k not in taken
+    ]
+    for column in query.optional:
+        if indexes := [k for k, heading in enumerate(header) if headers.is_called(column, heading)]:
+            located.setdefault(column, indexes[:1])
+    used = sorted({*chain(*located.values()), *spread})
+    each = len(spread) or 1
+    cells = dict(
+        zip(used, _cells(body, used, len(header), name, first, room // each).T, strict=True)
+    )
+    height = len(cells[used[0]])
+
+    part = {"@row": np.arange(height) + first}
+    for column, indexes in located.items():
+        part[column] = cells[indexes[0]]
+        if len(indexes) > 1:
+            part[column] = _first_filled([cells[index] for index in indexes])
+            order = quote(header[index] for index in indexes)
+            rivals[column, f"Each row took the first of {order} that has a value."] += 1
+    if query.wide:
+        if not spread:
+            raise InputError(f"{name}: --wide matches only columns that other options name.")
+        part = {column: np.repeat(values, each) for column, values in part.items()}
+        part["@cell"] = np.column_stack([cells[index] for index in spread]).ravel()
+    for column in [*query.columns, *(["@column"] if query.wide else [])]:
+        if column.partition(":")[0] == "@column":
+            values = [_cut(column, header[index], grid) for index in spread]
+            part[column] = np.tile(np.array(values, dtype=object), height)
+        elif column not in part:
+            part[column] = np.full(height * each, _place(column, grid), dtype=object)
+    return part
+
+
+def _rule_for(grid: Grid) -> str:
+    return f"@file={grid.path.stem}" if grid.sheet is None else f"@sheet={grid.sheet}"
 
 
 def _place(column: str, grid: Grid) -> str:
-    """The value of ``@file``, ``@sheet`` or ``@folder``, cut down by a pattern after a colon."""
-    kind, _, pattern = column.partition(":")
+    """The value of ``@file``, ``@sheet`` or ``@folder``."""
     names = {
         "@file": grid.path.stem,
         "@sheet": grid.sheet,
         "@folder": grid.path.absolute().parent.name,
     }
-    if kind not in names:
+    if (kind := column.partition(":")[0]) not in names:
         raise unknown("place", column, PLACES)
     if (name := names[kind]) is None:
         raise InputError(f"{grid.path.name} has no sheets. For the file's name, write @file.")
-    try:
-        match = re.search(pattern or ".*", name)
-    except re.error as error:
-        raise InputError(f"'{pattern}' in {column} is not a regular expression: {error}.") from None
-    if not match:
-        raise InputError(f"{grid.path.name}: the name '{name}' does not match '{pattern}'.")
+    return _cut(column, name, grid)
+
+
+def _cut(column: str, name: str, grid: Grid) -> str:
+    """The part of a name that the pattern after the place's colon matches."""
+    pattern = headers.pattern(column.partition(":")[2] or ".*", column)
+    if not (match := pattern.search(name)):
+        raise InputError(f"{grid.path.name}: the name '{name}' does not match '{pattern.pattern}'.")
     return tidy(match[match.lastindex or 0])
-
-
-def _locate(column: str, header: list[str], source: str) -> int | None:
-    for name in alternatives(column):
-        for key in (str, name_key):
-            indexes = [index for index, cell in enumerate(header) if key(cell) == key(name)]
-            if len(indexes) > 1:
-                raise InputError(
-                    f"{source}: columns {indexes[0] + 1} and {indexes[1] + 1} are both called "
-                    f"'{name}'. Rename one."
-                )
-            if indexes:
-                return indexes[0]
-    return None
-
-
-def _missing(column: str, header: list[str], source: str, grid: Grid) -> InputError:
-    names = {name_key(name): name for name in header}
-    near = get_close_matches(name_key(column), names, n=1)
-    place = f"@file={grid.path.stem}" if grid.sheet is None else f"@sheet={grid.sheet}"
-    return InputError(
-        f"{source} has no column '{column}'."
-        + (f" Did you mean '{names[near[0]]}'?" if near else "")
-        + f" Its columns are {quote(header, 40)}. If the name varies, list the names as "
-        f"'{column}|OTHER'; if this is not data, add --drop '{place}'."
-    )
 
 
 def _cells(
@@ -215,17 +275,42 @@ def _cells(
     return np.array(picked, dtype=object).reshape(len(picked), len(indexes))
 
 
-def _categories(cells: np.ndarray, others: list[str]) -> pd.Categorical:
-    """Cells as tidy text, each distinct one tidied once. ``others`` are categories without rows."""
+def _first_filled(columns: list[np.ndarray]) -> np.ndarray:
+    """Each row's cell in the first column that has a value, or else in the first."""
+    filled = []
+    for cells in columns:
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        has_value = [code_key(tidy(cell)) not in PLACEHOLDERS for cell in distinct]
+        filled.append(np.array(has_value, dtype=bool)[codes])
+    return np.select(filled, columns, columns[0])
+
+
+def _store(rows: Rows, column: str, cells: np.ndarray, others: list[str]) -> None:
+    """Keep cells as tidy text, each distinct one tidied once. ``others`` have no rows."""
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    merged, text = pd.factorize(np.array([*map(tidy, distinct), *others], dtype=object))
-    return pd.Categorical.from_codes(merged[codes], text)
+
+    def categorical(values: Iterable[Any]) -> pd.Categorical:
+        merged, text = pd.factorize(np.array([*map(tidy, values), *others], dtype=object))
+        return pd.Categorical.from_codes(merged[codes], text)
+
+    rows.cells[column] = categorical(distinct)
+    if Coded in map(type, distinct):
+        rows.labels[column] = categorical(getattr(cell, "label", cell) for cell in distinct)
+        rows.codes[column] = categorical(getattr(cell, "code", cell) for cell in distinct)
 
 
-def _count(rows: Iterable[Any]) -> int:
-    return sum(1 for _ in rows)
-
-
-def _reason(option: str, column: str, values: list[str]) -> str:
-    listed = " or ".join(quote([value]) if value else "empty" for value in values)
-    return f"{column} is {'not ' if option == 'keep' else ''}{listed}"
+def _drop_clutter(rows: Rows, query: Query) -> None:
+    named = [column for column in rows.cells if column == "@cell" or not column.startswith("@")]
+    blank = np.all([rows.blank(column) for column in named], axis=0)
+    if query.wide:
+        blank = (
+            pd.Series(blank).groupby([rows.source.codes, rows.number]).transform("all").to_numpy()
+        )
+    rows.drop(blank, "blank in these columns")
+    if query.wide:
+        repeated = np.asarray(rows.cells["@cell"]) == np.asarray(rows.cells["@column"])
+    else:
+        repeated = rows.holds(query.essential, headers.alternatives(query.essential))
+        if repeated.any():
+            repeated &= sum(rows.holds(name, headers.alternatives(name)) for name in named) > 1
+    rows.drop(repeated, "header repeated")

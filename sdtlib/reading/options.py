@@ -3,10 +3,11 @@
 #: By group: each option's name, what it takes and its help.
 READING = {
     "columns (a heading; A|B if it varies; or @file, @sheet, @folder, @row)": {
-        "participant": ("COL", "who answered"),
-        "item": ("COL", "the word, face or other stimulus"),
-        "condition": ("COL", "the conditions to compare"),
-        "levels": ("VALUES", "their order; contrasts are later minus earlier"),
+        "participant": ("COL", "who answered; repeat it if that takes several columns"),
+        "item": ("COL", "the word, face or other stimulus; repeat it likewise"),
+        "condition": ("COL", "the conditions to compare; repeat it for crossed factors"),
+        "levels": ("[COL=]VALUES", "a factor's order; contrasts are later minus earlier"),
+        "covariate": ("COL", "a numeric predictor of trials, items or people"),
     },
     "trials (several values are written a,b)": {
         "signal": ("COL=VALUES", "what marks a signal trial"),
@@ -16,20 +17,24 @@ READING = {
         "no": ("VALUES", 'what means "no" (or wrong), if more than one value is left'),
         "neither": ("VALUES", "what means no answer, such as a timeout"),
         "swap": ("COL=VALUES", "the rows on which the keys were the other way round"),
+        "frequency": ("COL", "how many trials each row stands for"),
+        "wide": ("REGEX", "make a row of each matching column, with @column and @cell"),
     },
     "confidence ratings, for the ROC and the unequal-variance model": {
         "rating": ("COL[=a,b,c]", "a scale from sure no to sure yes; --response splits it"),
         "confidence": ("COL[=a,b,c]", "how sure each response was, from least to most"),
     },
-    "counts, in place of trials": {
+    "counts, in place of trials (repeated columns are summed)": {
         "hits": ("COL", '"yes" to signal'),
         "misses": ("COL", '"no" to signal'),
         "false_alarms": ("COL", '"yes" to noise'),
         "correct_rejections": ("COL", '"no" to noise'),
     },
     "rows and files": {
-        "keep": ("COL=VALUES", "analyse only these rows"),
-        "drop": ("COL=VALUES", "leave these rows out"),
+        "keep": ("RULE", 'analyse only these rows: COL=VALUES, "COL<N", "COL>=N" and so on'),
+        "drop": ("RULE", "leave these rows out"),
+        "exclude": ("RULE", 'leave out people by their own measures, as in "dprime<0.3"'),
+        "join": ("FILE", "add a table of people or items, matched on the columns it shares"),
         "encoding": ("NAME", "of text that is neither Unicode nor Western European"),
     },
 }

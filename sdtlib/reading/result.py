@@ -14,11 +14,14 @@ class Reading:
     Attributes
     ----------
     trials
-        ``participant``, ``item`` (if named), ``signal`` (±0.5), ``condition`` (if named; missing
-        on noise trials that the conditions share) and ``response`` (1 is "yes"); and
-        ``rating`` (if named), ordered from sure no to sure yes.
+        ``participant``, ``item`` (if named), ``signal`` (±0.5), the predictors, ``response`` (1
+        is "yes") and ``rating`` (if named; ordered from sure no to sure yes). The predictors are
+        listed in ``trials.attrs["factors"]`` and ``trials.attrs["covariates"]``. Each has a column
+        of its name, but a lone factor is in ``condition``. One that applies only to signal
+        trials, or only to noise trials, is missing on the others.
     rows
-        ``source``, ``outcome`` ("used", or why not), ``rows`` and ``first_row``.
+        ``source``, ``outcome`` ("used", or why not), ``rows`` and ``first_row``; and ``trials``,
+        if the rows have frequencies.
     coding
         How the columns were understood, in sentences.
     notes
@@ -47,7 +50,8 @@ class Reading:
     @property
     def unanswered(self) -> int:
         """How many trials were dropped for want of a yes or a no."""
-        return int(self.outcomes.reindex([NO_RESPONSE, NEITHER]).sum())
+        lost = self.rows[self.rows["outcome"].isin([NO_RESPONSE, NEITHER])]
+        return int(lost["trials" if "trials" in lost else "rows"].sum())
 
     @property
     def used(self) -> int:

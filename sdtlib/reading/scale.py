@@ -7,7 +7,8 @@ import pandas as pd
 
 from sdtlib.base.errors import InputError
 from sdtlib.reading.rows import Rows
-from sdtlib.reading.values import NUMBER, Values, code_key, quote, texts
+from sdtlib.reading.rules import halves
+from sdtlib.reading.values import Values, hint, quote, single
 
 #: The most ratings that a scale may have.
 MAX_POINTS = 20
@@ -27,24 +28,27 @@ def named_scale(rating: Values | None, confidence: Values | None) -> Scale | Non
     if rating is None and confidence is None:
         return None
     option, given = ("rating", rating) if confidence is None else ("confidence", confidence)
-    if len(texts(given)) != 1 or not (rating is None or confidence is None):
-        raise InputError("Give one of --rating and --confidence, once: COLUMN or COLUMN=a,b,c.")
-    column, _, values = texts(given)[0].partition("=")
-    return Scale(option, column.strip(), [one.strip() for one in values.split(",") if values])
+    if rating is not None and confidence is not None:
+        raise InputError("Give one of --rating and --confidence: COLUMN or COLUMN=a,b,c.")
+    column, values = halves(single(option, given) or "")
+    return Scale(option, column, [value.strip() for value in values.split(",")] if values else [])
 
 
 def upper_half(rows: Rows, scale: Scale, is_signal: np.ndarray) -> np.ndarray:
     """Which rows mean "yes", when no response is named. What this assumes goes in the notes."""
     place, labels = _places(rows, scale)
     yes = place >= len(labels) // 2
-    remedy = f"Say which ratings mean yes: --response {scale.column}=A,B,C."
+    remedy = f"Say which ratings mean yes: {hint('response', f'{scale.column}=A,B,C')}."
     if len(labels) % 2:
         raise InputError(
             f"{rows.everywhere()}: the {len(labels)} ratings in column '{scale.column}', "
             f"{quote(labels)}, do not split in half. {remedy} Name any that is no answer with "
             "--neither."
         )
-    if not scale.order and place[is_signal].mean() < place[~is_signal].mean():
+    of_signal, of_noise = (
+        np.average(place[kind], weights=rows.weight[kind]) for kind in (is_signal, ~is_signal)
+    )
+    if not scale.order and of_signal < of_noise:
         raise InputError(
             f"{rows.everywhere()}: in column '{scale.column}', noise trials have higher ratings "
             f"than signal trials, so the scale may run from yes to no. {remedy}"
@@ -67,12 +71,13 @@ def ratings(
     if scale.option == "confidence":
         sentence = f"In '{scale.column}', confidence rises from '{labels[0]}' to '{labels[-1]}'."
         if not scale.order:
+            backwards = hint("confidence", f"{scale.column}={','.join(labels[::-1])}")
             rows.notes.append(
                 f"Higher numbers in '{scale.column}' were ASSUMED to mean more confidence. If "
-                f"not, write --confidence {scale.column}={','.join(labels[::-1])}."
+                f"not, write {backwards}."
             )
         place = len(labels) + np.where(yes, place, -1 - place)
-        labels = [f"no, {one}" for one in labels[::-1]] + [f"yes, {one}" for one in labels]
+        labels = [f"no, {sure}" for sure in labels[::-1]] + [f"yes, {sure}" for sure in labels]
     else:
         place, labels = _oriented(rows, scale, place, labels, yes != swapped)
         place = np.where(swapped, len(labels) - 1 - place, place)
@@ -80,7 +85,7 @@ def ratings(
         if swapped.any() and not halved:
             raise InputError("--swap reverses the scale, so half of its ratings must mean yes.")
         sentence = f"From sure no to sure yes, the ratings are {quote(labels, MAX_POINTS)}."
-    if not 3 <= (used := len(np.unique(place))) <= MAX_POINTS:
+    if not 3 <= (used := len(np.unique(place[rows.weight > 0]))) <= MAX_POINTS:
         raise InputError(
             f"{rows.everywhere()}: column '{scale.column}' gives {used} different ratings, and an "
             f"ROC takes 3 to {MAX_POINTS}. Without --{scale.option}, yes and no are analysed alone."
@@ -101,7 +106,7 @@ def _oriented(
     raise InputError(
         f"{rows.everywhere()}: in column '{scale.column}', yes goes with {yeses} and no with "
         f"{noes}, but they must be the two ends of the scale. If the column says how sure each "
-        f"answer was, write --confidence {scale.column} in place of --rating."
+        f"answer was, write {hint('confidence', scale.column)} in place of --rating."
     )
 
 
@@ -111,26 +116,27 @@ def _places(rows: Rows, scale: Scale) -> tuple[np.ndarray, list[str]]:
     ends = "sure no to sure yes" if scale.option == "rating" else "least to most sure"
     remedy = (
         f"The values found are {rows.found(column)}. List the whole scale from {ends}, as "
-        f"--{scale.option} {column}=A,B,C,D, and leave out any other value with --drop {column}=E."
+        f"{hint(scale.option, f'{column}=A,B,C,D')}, and leave out any other value with "
+        f"{hint('drop', f'{column}=E')}."
     )
     if len(values.categories) > MAX_POINTS:
         raise InputError(
             f"{rows.everywhere()}: column '{column}' has {len(values.categories):,} different "
             f"values; the limit is {MAX_POINTS}. Group a slider's values into fewer ratings."
         )
-    labels = scale.order
-    if not labels:
-        keys = [code_key(one) for one in values.categories]
-        numbers = [float(key) if NUMBER.fullmatch(key) else np.nan for key in keys]
-        steps = np.diff(np.sort(numbers))
-        if np.isnan(numbers).any() or not np.allclose(steps, steps[:1]):
+    if not scale.order:
+        points, first, place = np.unique(
+            rows.numbers(column), return_index=True, return_inverse=True
+        )
+        steps = np.diff(points)
+        if np.isnan(points).any() or not np.allclose(steps, steps[:1]):
             raise InputError(
                 f"{rows.everywhere()}: column '{column}' is not evenly spaced numbers. {remedy}"
             )
-        labels = list(values.categories[np.argsort(numbers)])
-    held = np.array([rows.holds(column, [one]) for one in labels])
+        return place, list(values[first])
+    held = np.array([rows.holds(column, [label]) for label in scale.order])
     if (odd := held.sum(axis=0) != 1).any():
         raise InputError(
             f"{rows.where(odd)}: --{scale.option} must list '{values[odd][0]}' once. {remedy}"
         )
-    return held.argmax(axis=0), labels
+    return held.argmax(axis=0), scale.order

@@ -4,40 +4,46 @@ import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
-from sdtlib.reading import layout
+from sdtlib.reading import header, identity, meanings, rules, selection, table
 from sdtlib.reading.files import Files
-from sdtlib.reading.gather import gather, rules
 from sdtlib.reading.result import NEITHER, NO_RESPONSE, Reading
 from sdtlib.reading.rows import Rows
 from sdtlib.reading.scale import named_scale, ratings, upper_half
-from sdtlib.reading.values import Values, code_key, name_key, quote, texts
+from sdtlib.reading.values import Values, counted, hint, name_key, quote, single, texts
 
-#: What programs write for "no answer". Such a value is never taken to be the other one of two.
-MISSING = ("na", "n/a", "#n/a", "nan", "none", "null", "undefined", "[]", ".", "-", "?", "timeout",
-           "timed out", "missing", "no response", "-99", "-999", "99", "999")  # fmt: skip
+#: What a column of frequencies is usually called.
+FREQUENCIES = ("n", "count", "counts", "freq", "frequency", "trials", "n_trials", "weight")
+#: Rows that trials would match less often than this are a table of frequencies.
+TOO_REGULAR = 1e-4
+SAMPLE_ROWS = 20_000
 
 
 def read_trials(
     files: Files,
     *,
-    participant: str,
+    participant: Values,
     signal: Values,
     response: Values | None = None,
     accuracy: Values | None = None,
     rating: Values | None = None,
     confidence: Values | None = None,
-    item: str | None = None,
-    condition: str | None = None,
+    item: Values | None = None,
+    condition: Values | None = None,
     levels: Values | None = None,
+    covariate: Values | None = None,
     noise: Values | None = None,
     no: Values | None = None,
     neither: Values | None = None,
     swap: Values | None = None,
+    frequency: Values | None = None,
+    wide: Values | None = None,
     keep: Values | None = None,
     drop: Values | None = None,
-    encoding: str | None = None,
+    exclude: Values | None = None,
+    join: table.Tables | None = None,
+    encoding: Values | None = None,
 ) -> Reading:
-    """Read yes/no trials from text, Excel or SPSS files. The arguments are ``sdt analyze``'s.
+    """Read yes/no trials from a lab's files. The arguments are ``sdt analyze``'s.
 
     A column is named by its heading, by ``"Name|OtherName"`` if that varies, or as ``"@file"``,
     ``"@sheet"`` or ``"@folder"``. Several values are separated by commas, or given as a list.
@@ -47,8 +53,10 @@ def read_trials(
     ----------
     files
         Paths, folders or wildcards; or a DataFrame.
-    participant, item, condition
-        Columns.
+    participant, item
+        A column, or several that identify one together.
+    condition, covariate
+        A column of categories, or of numbers; or a list of such.
     signal, response
         ``"COLUMN=VALUE"``: the values that mean a signal trial, and a "yes".
     accuracy
@@ -60,15 +68,24 @@ def read_trials(
     confidence
         In place of ``rating``: a column of how sure each ``response`` was, from least to most.
     levels
-        The conditions in order. Contrasts are later minus earlier.
+        ``"COLUMN=a,b"``: a factor's levels in order. Contrasts are later minus earlier.
     noise, no
         The values that mean noise, and "no" (or wrong). Needed when more than one is left over.
     neither
         Responses that are no answer, such as timeouts. They are dropped, as empty ones are.
     swap
         ``"COLUMN=VALUE"``: the rows on which the keys for "yes" and "no" were the other way round.
+    frequency
+        A column of how many trials each row stands for.
+    wide
+        A regular expression. Each cell of the columns that it matches is a row of its own, in
+        which ``"@column"`` is the heading and ``"@cell"`` the value.
     keep, drop
-        ``"COLUMN=VALUE"``, or a list of such: the rows to analyse, and to leave out.
+        ``"COLUMN=VALUE"``, ``"COLUMN<N"`` or a list of such: the rows to analyse, and to leave out.
+    exclude
+        ``"dprime<0.3"``, or a list of such: the people to leave out, by their own measures.
+    join
+        A table of people or items, or a list of such, matched on the columns that it shares.
     encoding
         Of text files that are neither Unicode nor Western European, such as ``"cp1251"``.
 
@@ -83,6 +100,10 @@ def read_trials(
     >>> data.outcomes.to_dict()
     {'used': 2, 'no response': 1}
     """
+    given = table.describe(
+        files, join, participant=participant, item=item, condition=condition, levels=levels,
+        covariate=covariate, keep=keep, drop=drop, exclude=exclude, encoding=encoding,
+    )  # fmt: skip
     scale = named_scale(rating, confidence)
     halved = scale if rating is not None and response is None and accuracy is None else None
     if (response is None) == (accuracy is None) and not halved:
@@ -91,54 +112,55 @@ def read_trials(
         raise InputError("--no needs --response, to say which ratings mean yes.")
     if accuracy and swap:
         raise InputError("--swap is for keys. Accuracy already allows for counterbalancing.")
-    if levels and not condition:
-        raise InputError("--levels needs --condition.")
-    option = "response" if accuracy is None else "accuracy"
-    truth, signals = _one_column("signal", signal)
-    given = response if accuracy is None else accuracy
-    answer, yeses = (halved.column, []) if halved else _one_column(option, given)
-    if code_key(truth) == code_key(answer):
-        raise InputError(f"--signal and --{option} both name the column '{truth}'.")
-    swaps = rules("swap", swap)
-    columns = [participant, item, condition, truth, answer, *(column for _, column in swaps)]
-    columns += [scale.column] if scale else []
-    filters = rules("keep", keep) | rules("drop", drop)
-    rows = gather(files, [column for column in columns if column], answer, filters, encoding)
+    truth = meanings.stated("signal", signal, noise)
+    if halved:
+        answer = meanings.Meanings("response", halved.column, [], [], texts(neither))
+    elif accuracy is None:
+        answer = meanings.stated("response", response, no, neither)
+    else:
+        answer = meanings.stated("accuracy", accuracy, no, neither)
+    swaps, times = rules.matches("swap", swap), single("frequency", frequency)
+    rated_in = scale.column if scale else None
+    columns = [truth.column, answer.column, *(rule.column for rule in swaps)]
+    columns += [column for column in (rated_in, times) if column is not None]
+    spread = header.pattern("|".join(texts(wide)), "--wide") if texts(wide) else None
 
-    summary = rows.holds(participant, layout.SUMMARIES)
+    rows, joins = table.open_rows(given, columns, answer.column, spread)
+    if spread:
+        headings = rows.cells["@column"].categories
+        rows.coding.append(
+            f"Each cell of {counted(len(headings), 'column')}, {quote(headings)}, counts as a row."
+        )
+    summary = table.summary_rows(rows, given)
     # More than one such row in a file is somebody's initials.
-    rows.drop(summary & pd.Index(rows.source[summary]).is_unique, "summary row")
-    noises, noes = texts(noise), texts(no)
-    rows.drop(_unnamed_blank(rows, truth, signals + noises), f"{truth} is empty")
-    present = set(rows.cells[participant].unique())
-    rows.drop(_unnamed_blank(rows, answer, yeses + noes), NO_RESPONSE)
-    _apart(rows, answer, {option: yeses, "no": noes, "neither": texts(neither)})
-    rows.drop(rows.holds(answer, texts(neither)), NEITHER)
-    if scale:
-        rows.drop(rows.blank(scale.column), f"{scale.column} is empty")
-    if silent := sorted(present - set(rows.cells[participant].unique()) - {""}):
-        rows.notes.append(f"No usable response from {quote(silent, 5)}, who are left out.")
+    closing = set(zip(rows.source[summary], rows.number[summary], strict=True))
+    rows.drop(summary & (len(closing) == len(dict(closing))), "summary row")
+    rows.weight = np.where(truth.unexplained_blanks(rows), 0.0, 1.0)
+    if times:
+        rows.weight *= np.nan_to_num(rows.counts(times, check=False))
+    table.select(rows, given, joins, "@cell" if spread else answer.column)
+    _drop_unusable(rows, given, truth, answer, rated_in, times)
 
-    _apart(rows, truth, {"signal": signals, "noise": noises})
-    is_signal = _classify(rows, truth, "signal", signals, noises)
-    if is_signal.all() or not is_signal.any():
+    is_signal = truth.classify(rows)
+    if len(np.unique(is_signal[rows.weight > 0])) < 2:
         raise InputError(
-            f"{rows.everywhere()}: d′ needs both signal and noise trials, but column '{truth}' "
-            f"holds only {rows.found(truth)}. If empty cells mean noise, add --noise ''."
+            f"{rows.everywhere()}: d′ needs both signal and noise trials, but column "
+            f"'{truth.column}' holds only {rows.found(truth.column)}. If empty cells mean noise, "
+            'add --noise "".'
         )
     if halved:
         yes = upper_half(rows, halved, is_signal)
-    elif scale and name_key(scale.column) == name_key(answer) and not noes:
+    elif scale and name_key(scale.column) == name_key(answer.column) and not answer.zeros:
         # The rest of the scale means no; `ratings` refuses a value that is not on it.
-        yes = rows.holds(answer, yeses, None if scale.order else option)
+        yes = rows.holds(answer.column, answer.ones, None if scale.order else answer.option)
     else:
-        yes = _classify(rows, answer, option, yeses, noes)
-    words = ("yes", "no") if accuracy is None else ("correct", "wrong")
-    coding = [
-        _coding(rows, truth, is_signal, "signal", "noise"),
-        _coding(rows, answer, yes, *words),
-    ]
-    if accuracy is not None:
+        yes = answer.classify(rows)
+    if name_key(truth.column) == name_key(answer.column) and len(np.unique(yes == is_signal)) == 1:
+        raise InputError(f"--signal and --{answer.option} both name the column '{truth.column}'.")
+    rows.coding += [truth.sentence(rows, is_signal), answer.sentence(rows, yes)]
+    if accuracy is None:
+        answer.refuse_one_answer(rows, yes)
+    else:
         yes = yes == is_signal
         rows.notes.append(
             "Responses were worked out from accuracy. Most programs score a timeout as wrong, "
@@ -146,75 +168,90 @@ def read_trials(
         )
     swapped = np.zeros(len(rows), dtype=bool)
     if swaps:
-        swapped = np.all([rows.holds(c, values, "swap") for (_, c), values in swaps.items()], 0)
+        swapped = np.all([rows.holds(rule.column, rule.values, "swap") for rule in swaps], axis=0)
         yes = yes != swapped
-        coding.append(
-            f"Yes and no are the other way round on {swapped.sum():,} trials, those with "
+        rows.coding.append(
+            "Yes and no are the other way round on "
+            f"{counted(rows.weight[swapped].sum(), 'trial')}, those with "
             f"{' and '.join(texts(swap))}."
         )
-
-    who = layout.names(rows, participant, "participant")
-    table: dict[str, object] = {"participant": who}
-    if item:
-        table["item"] = layout.names(rows, item, "item")
-    if condition:
-        table["condition"] = layout.conditions(rows, condition, levels, is_signal, who)
-    trials = layout.trial_table(table, is_signal, yes)
+    rated = None
     if scale:
-        trials["rating"], sentence = ratings(rows, scale, yes, swapped)
-        coding.append(sentence)
-    layout.check_sources(rows, trials)
-    return Reading(trials, rows.account(), tuple(coding), tuple(rows.notes))
+        rated, sentence = ratings(rows, scale, yes, swapped)
+        rows.coding.append(sentence)
 
-
-def _one_column(option: str, given: Values | None) -> tuple[str, list[str]]:
-    found = rules(option, given)
-    if len(found) != 1:
-        raise InputError(
-            f"--{option} takes one column, as COLUMN=VALUE, not {quote(texts(given))}."
-        )
-    [((_, column), values)] = found.items()
-    return column, values
-
-
-def _unnamed_blank(rows: Rows, column: str, named: list[str]) -> np.ndarray:
-    """Empty cells, unless the user gave them a meaning, as in a go/no-go task."""
-    return rows.blank(column) & ("" not in named)
-
-
-def _apart(rows: Rows, column: str, meanings: dict[str, list[str]]) -> None:
-    twice = np.sum([rows.holds(column, values) for values in meanings.values()], axis=0) > 1
-    if twice.any():
-        raise InputError(
-            f"'{rows.cells[column][twice][0]}' in column '{column}' was given two meanings, "
-            f"among --{', --'.join(meanings)}."
-        )
-
-
-def _classify(
-    rows: Rows, column: str, option: str, ones: list[str], zeros: list[str]
-) -> np.ndarray:
-    """Which rows hold one of ``ones``. The rest must hold ``zeros``, or else a single value."""
-    # With both sides stated a value may be absent, as when somebody always says "no".
-    is_one = rows.holds(column, ones, None if zeros else option)
-    rest = ~is_one & ~rows.holds(column, zeros)
-    values = rows.values(column)
-    left = values[rest].value_counts().loc[lambda n: n > 0].sort_values(kind="stable").index
-    if not len(left) or (len(left) == 1 and not zeros and code_key(left[0]) not in MISSING):
-        return is_one
-    remedy = (
-        f"--signal {column}=A,B for signal, --noise C,D for noise and --drop {column}=E for neither"
-        if option == "signal"
-        else f"--{option} {column}=A,B for {'yes' if option == 'response' else 'correct'}, "
-        f"--no C,D for {'no' if option == 'response' else 'wrong'} and --neither E for no answer"
+    # Rows that stand for no trials were kept until now, since they show the whole scale.
+    kept = np.flatnonzero(rows.weight > 0)
+    rows.drop(rows.weight == 0, f"{times} is 0")
+    if given.exclude:
+        outcomes = [is_signal & yes, is_signal & ~yes, ~is_signal & yes, ~is_signal & ~yes]
+        counts = np.column_stack(outcomes)[kept] * rows.weight[:, None]
+        kept = kept[selection.exclude(rows, given.exclude, given.participant, counts)]
+    trials = table.trial_table(
+        rows, given, is_signal[kept], yes[kept], None if rated is None else rated[kept]
     )
-    raise InputError(
-        f"{rows.where(np.asarray(values == left[0]))}: what does '{left[0]}' mean in column "
-        f"'{column}'? The values found are {rows.found(column)}. Say what each means: {remedy}."
-    )
+    account = rows.account()
+    if times:
+        rows.coding.append(f"Each row stands for as many trials as '{times}' says.")
+    else:
+        _refuse_frequency_table(rows, trials, answer.column)
+        del account["trials"]
+    return table.finish(trials, rows, account, False)
 
 
-def _coding(rows: Rows, column: str, is_one: np.ndarray, one: str, zero: str) -> str:
-    values = rows.values(column)
-    ones, zeros = (quote(sorted(values[mask].unique())) for mask in (is_one, ~is_one))
-    return f"In '{column}', {ones} means {one} and {zeros} means {zero}."
+def _drop_unusable(
+    rows: Rows,
+    given: table.Description,
+    truth: meanings.Meanings,
+    answer: meanings.Meanings,
+    rating: str | None,
+    frequency: str | None,
+) -> None:
+    """Drop the rows that are not trials, and the trials that have no answer."""
+    rows.drop(truth.unexplained_blanks(rows), f"{truth.column} is empty")
+    if frequency:
+        rows.drop(rows.blank(frequency), f"{frequency} is empty")
+        rows.weight = rows.counts(frequency)
+    present = set(identity.combined(rows, given.participant).categories)
+    truth.check(rows)
+    answer.check(rows)
+    unshown = " (skipped or not shown)" if answer.column == "@cell" else ""
+    rows.drop(answer.unexplained_blanks(rows), NO_RESPONSE, f"without a response{unshown}")
+    neither = rows.holds(answer.column, answer.neither)
+    rows.drop(neither, NEITHER, "with a response that was neither yes nor no")
+    if rating:
+        rows.drop(rows.blank(rating), f"{rating} is empty", "without a rating")
+    left = identity.combined(rows, given.participant)[rows.weight > 0].unique()
+    if silent := sorted(present - set(left) - {""}):
+        rows.notes.append(f"No usable response from {quote(silent, 5)}, who are left out.")
+        rows.exclusions.append(f"{counted(len(silent), 'participant')} with no usable response")
+
+
+def _refuse_frequency_table(rows: Rows, trials: pd.DataFrame, answer: str) -> None:
+    """Refuse rows that list each possible answer, as no run of trials would."""
+    unread = [
+        name for name in rows.headings if not any(header.is_called(c, name) for c in rows.cells)
+    ]
+    if not unread or "@cell" in rows.cells:
+        return
+    likely = [name for name in unread if name_key(name) in FREQUENCIES]
+    sample = trials.assign(response=rows.cells[answer].codes).head(SAMPLE_ROWS)
+    answers = [name for name in ("response", "rating") if name in sample]
+    cells = sample.groupby([name for name in sample if name not in answers], dropna=False)
+    possible, earlier = max(len(sample[answers].drop_duplicates()), 2), cells.cumcount()
+    repeats = sample.value_counts(dropna=False).loc[lambda n: n > 0]
+    if repeats.max() == 1:
+        # The chance that trials repeat no answer is greatest if all answers are equally likely.
+        chance = np.prod(1 - earlier / possible)
+        listed = (earlier > 0).mean() > 1 / 4 and chance < (0.5 if likely else TOO_REGULAR)
+    else:
+        # A table by conditions that were not named lists every answer several times.
+        listed = (
+            bool(likely) and repeats.nunique() == 1 and len(repeats) == possible * cells.ngroups
+        )
+    if listed:
+        raise InputError(
+            f"{rows.everywhere()}: each answer is listed equally often for every participant and "
+            "kind of trial, so this looks like a table of frequencies, not of trials. Name the "
+            f"column that counts them: {hint('frequency', likely[0] if likely else 'COLUMN')}."
+        )

@@ -1,9 +1,11 @@
 """When two spellings are the same value, and how values are quoted in messages."""
 
+import os
 import re
 import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
 from sdtlib.base.errors import InputError
@@ -14,6 +16,25 @@ NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?")
 # PsychoPy writes a key as ['f'] when it is set to store all keys.
 ONE_KEY = re.compile(r"\['([^']+)'\]")
 QUOTED = 12
+#: What spreadsheets show where a formula failed, as keys.
+ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!")
+#: What programs write where they have no value, as keys.
+PLACEHOLDERS = ("", "na", "n/a", "nan", "none", "null", "undefined", "[]", ".", "-", "?", *ERRORS)
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A cell of an SPSS file whose code has a label, or is declared missing.
+
+    Its ``text`` tells it from the column's other codes, and is empty if it is missing.
+    """
+
+    text: str
+    label: str
+    code: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def tidy(cell: object) -> str:
@@ -25,6 +46,8 @@ def tidy(cell: object) -> str:
     if cell is None or cell != cell:
         return ""
     text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    if text.isascii() and text.isprintable() and " " not in text:
+        return text
     text = re.sub(r"[\x00-\x1f\x7f]", " ", re.sub(r"[\ufeff\u200b]", "", text))
     return " ".join(unicodedata.normalize("NFC", text).split())
 
@@ -53,18 +76,45 @@ def texts(values: Values | None) -> list[str]:
     """One value, several or none, as a list of text."""
     if values is None:
         return []
-    return [tidy(one) for one in (values if isinstance(values, list | tuple) else [values])]
+    return [tidy(value) for value in (values if isinstance(values, list | tuple) else [values])]
 
 
-def split_rule(option: str, rule: str) -> tuple[str, str]:
-    """The two halves of ``COLUMN=VALUE``."""
-    column, equals, value = rule.partition("=")
-    if not equals or not column.strip():
-        raise InputError(
-            f"--{option} takes COLUMN=VALUE, not '{rule}'. No value is ever guessed: "
-            f"write --{option} {shlex.quote((column.strip() or 'COLUMN') + '=VALUE')}."
-        )
-    return column.strip(), value.strip()
+def single(option: str, values: Values | None) -> str | None:
+    """The value of an option that cannot use more than one."""
+    given = list(dict.fromkeys(texts(values)))
+    if len(given) > 1:
+        raise InputError(f"Give --{option} once, not as {quote(given)}.")
+    return given[0] if given else None
+
+
+def hint(option: str, argument: str) -> str:
+    """An option as it should be typed, in cmd.exe and PowerShell as in a POSIX shell.
+
+    >>> print(hint("drop", "id=7"), hint("drop", "secs>3"), hint("no", ""))
+    --drop id=7 --drop "secs>3" --no ""
+    """
+    if re.fullmatch(r"[\w=,.+-]+", argument):
+        return f"--{option} {argument}"
+    # No quoting of these characters suits every shell.
+    if os.name != "nt" and re.search(r'["$`!]|\\$', argument):
+        return f"--{option} {shlex.quote(argument)}"
+    escaped = argument.replace('"', '""')
+    return f'--{option} "{escaped}"'
+
+
+def counted(number: float, noun: str) -> str:
+    """A number of things.
+
+    >>> counted(1, "trial"), counted(1200, "row of counts")
+    ('1 trial', '1,200 rows of counts')
+    """
+    head, space, rest = noun.partition(" ")
+    return f"{number:,.0f} {head}{'' if number == 1 else 's'}{space}{rest}"
+
+
+def shown(text: str) -> str:
+    """A cell's text, for a message."""
+    return quote([text]) if text else "empty"
 
 
 def quote(things: Iterable[object], most: int = QUOTED) -> str:
@@ -74,5 +124,5 @@ def quote(things: Iterable[object], most: int = QUOTED) -> str:
     "'a', 'b' and 1 more"
     """
     things = list(things)
-    shown = ", ".join(f"'{str(thing)[:60]}'" for thing in things[:most]) or "nothing"
-    return shown + (f" and {len(things) - most:,} more" if len(things) > most else "")
+    listed = ", ".join(f"'{str(thing)[:60]}'" for thing in things[:most]) or "nothing"
+    return listed + (f" and {len(things) - most:,} more" if len(things) > most else "")

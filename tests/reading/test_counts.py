@@ -47,9 +47,12 @@ def test_noise_counts_copied_to_each_condition_are_counted_once():
     assert read(rows, condition="task").trials["condition"].notna().all()
 
 
-def test_a_condition_without_signal_trials_is_refused():
-    with pytest.raises(InputError, match="needs signal trials in every condition"):
-        read([["a", 1, 1, 1, 1, "x"], ["a", 0, 0, 2, 1, "y"]], condition="task")
+def test_a_condition_without_signal_trials_is_refused_unless_they_are_shared():
+    rows = [["a", 1, 1, 1, 1, "x"], ["a", 0, 0, 2, 1, "y"]]
+    trials = read(rows, condition="task").trials
+    assert trials["condition"].isna().equals(trials["signal"] > 0)
+    with pytest.raises(InputError, match="Each condition needs both kinds"):
+        read([*rows, ["a", 1, 2, 2, 1, "z"]], condition="task")
 
 
 def test_a_mistyped_condition_is_not_a_new_one():

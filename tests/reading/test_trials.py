@@ -178,8 +178,8 @@ def test_noise_trials_with_a_label_of_their_own_are_shared(label):
 
 
 def test_a_condition_without_noise_trials_is_refused():
-    with pytest.raises(InputError, match="signal trials have 'a', 'b' and noise trials have 'a'"):
-        read_table(table(s="1 1 0", r="1 0 1", c="a b a"), condition="c")
+    with pytest.raises(InputError, match="have 'a', 'b', 'c' and noise trials have 'a', 'b'"):
+        read_table(table(s="1 1 1 0 0", r="1 0 1 0 0", c="a b c a b"), condition="c")
 
 
 def test_a_folder_takes_participants_from_file_names(tmp_path):
@@ -213,10 +213,14 @@ def test_a_workbook_takes_participants_from_sheets_and_skips_a_template(tmp_path
     options = COLUMNS | {"participant": "@sheet"}
     with pytest.raises(InputError, match="sheet '7' has no column 'type'"):
         read_trials(path, **options)
-    assert read_trials(path, **options, drop="@sheet=7").used == 2
     data = read_trials(path, **options | {"signal": "type|truth=old"})
     assert data.trials.to_dict("list") == TRIALS
     assert "Template" in data.notes[0]
+    with pd.ExcelWriter(path) as book:
+        FRAME.to_excel(book, sheet_name="007")
+        FRAME.drop(columns="type").to_excel(book, sheet_name="7")
+    data = read_trials(path, **options, drop="@sheet=7")
+    assert (data.used, data.exclusions) == (4, ("1 sheet whose name is '7'",))
 
 
 @pytest.mark.parametrize("signal", ["type=1", "type=studied"])

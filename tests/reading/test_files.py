@@ -1,0 +1,133 @@
+"""What is particular to each kind of file."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+import rdata
+
+from sdtlib import InputError
+
+
+@pytest.fixture
+def spss(tmp_path):
+    def write(frame, **metadata):
+        pyreadstat.write_sav(frame, path := tmp_path / "data.sav", **metadata)
+        return path
+
+    return write
+
+
+def answers(data):
+    return data.trials[["signal", "response"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"neither": "9"}, {"drop": "key=9"}, {"drop": "key=fault"}]
+)
+def test_a_code_declared_missing_is_never_a_no(study, read, spss, options):
+    key = study["key"].map({"f": 1, "j": np.nan}).mask(study.index < 5, 9)
+    labels = {"key": {1: "go", 9: "fault"}}
+    path = spss(study.assign(key=key), variable_value_labels=labels, missing_ranges={"key": [9]})
+    assert answers(read(path, response="key=1", no="", **options)) == answers(read(study[5:]))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {1: "sure", 2: "guess", 3: "guess", 4: "sure"},
+        {1: "sure new", 4: "sure old"},
+        {1: "0", 2: "1", 3: "2", 4: "3"},
+    ],
+)
+def test_labels_change_neither_a_scale_nor_who_is_who(study, read, spss, labels):
+    sure = np.where(study["key"] == "f", 3, 1) + (study["secs"] > 1)
+    labels = {"sure": labels, "id": {1: "pilot", 2: "pilot"}}
+    path = spss(study.assign(sure=sure), variable_value_labels=labels)
+    data = read(path, response="sure=3,4", rating="sure")
+    assert (data.trials["rating"].cat.codes + 1).tolist() == sure.tolist()
+    assert data.trials["participant"].tolist() == study["id"].astype(str).tolist()
+    assert answers(data) == answers(read(study))
+
+
+def test_conditions_show_their_labels_and_are_ordered_by_either_name(study, read, spss):
+    frame = study.assign(task=study["word"] % 2)
+    path = spss(frame, variable_value_labels={"task": {0: "shallow", 1: "deep"}})
+    for levels in ("1,0", "deep,shallow"):
+        condition = read(path, condition="task", levels=levels).trials["condition"]
+        assert condition.tolist() == study["task"].tolist()
+        assert list(condition.cat.categories) == ["deep", "shallow"]
+
+
+def test_a_hidden_sheet_is_read_only_on_request(study, read, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx", engine="openpyxl") as book:
+        study[:96].to_excel(book, sheet_name="kept")
+        study[96:144].to_excel(book, sheet_name="rejected")
+        book.sheets["rejected"].sheet_state = "hidden"
+    data = read(path)
+    assert data.outcomes.to_dict() == {"used": 96, "hidden sheet": 49}
+    assert "'rejected' (hidden sheet)" in data.notes[0]
+    assert read(path, keep="@sheet=kept,rejected").used == 144
+
+
+@pytest.mark.parametrize(("cell", "message"), [("E2", "what does '#N/A'"), ("A2", "is '#N/A'")])
+def test_an_error_in_a_cell_is_not_an_empty_cell(study, read, tmp_path, cell, message):
+    study[:48].replace("new", "").to_excel(path := tmp_path / "book.xlsx", index=False)
+    book = openpyxl.load_workbook(path)
+    book.active[cell] = "#N/A"
+    book.save(path)
+    with pytest.raises(InputError, match=message):
+        read(path, noise="")
+
+
+def test_a_stated_encoding_is_for_the_files_that_are_not_unicode(study, read, tmp_path):
+    for person, encoding in enumerate(["utf-8-sig", "utf-16", "utf-8", "cp1251"], 1):
+        own = study[study["id"] == person].assign(word="кот")
+        own.to_csv(tmp_path / f"{person}.csv", encoding=encoding)
+    assert set(read(tmp_path, item="word", encoding="cp1251").trials["item"]) == {"кот"}
+    with pytest.raises(InputError, match=r"4\.csv is not in the encoding 'utf-8'"):
+        read(tmp_path, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"Press \"f\", or \"j\""', 'Press "f", or "j"'),
+        ('"Two\nlines of \\"text\\" here"', 'Two lines of "text" here'),
+        ('"Then, she said "no" to him"', 'Then, she said "no" to him'),
+        ('"She said "no", and left"', 'She said "no", and left'),
+        ('""No", she said"', '"No", she said'),
+        ('"No" she said', '"No" she said'),
+        ('"C:\\images\\"', "C:\\images\\"),
+        (r'"{""html"":""<p id=\""a\"">""}"', r'{"html":"<p id=\"a\">"}'),
+    ],
+)
+def test_quotation_marks_are_read_as_programs_write_them(read, tmp_path, written, meant):
+    path = tmp_path / "data.csv"
+    path.write_text(f'id,text,type,key,\n1,{written},old,f,\n1,"a, b",new,j,\n1,{written},new,f,\n')
+    data = read(path, item="text")
+    assert data.trials["item"].tolist() == [meant, "a, b", meant]
+    assert answers(data) == [[0.5, 1], [-0.5, 0], [-0.5, 1]]
+
+
+def test_lock_files_are_skipped_however_they_come(study, read, tmp_path):
+    study[:48].to_excel(tmp_path / "a.xlsx")
+    (tmp_path / "~$a.xlsx").write_bytes(b"owner")
+    for files in (tmp_path / "*.xlsx", list(tmp_path.iterdir())):
+        assert read(files).used == 48
+
+
+def test_r_files_give_their_data_frames(study, read, tmp_path):
+    frame = study.astype({"type": "category", "key": object, "id": "int32"})[["id", "type", "key"]]
+    frame.loc[0, "key"] = None
+    rdata.write_rds(tmp_path / "a.rds", frame)
+    rdata.write_rda(tmp_path / "a.RData", {"alpha": 0.05, "people": frame[["id"]], "trials": frame})
+    for name in ("a.rds", "a.RData"):
+        assert answers(read(tmp_path / name)) == answers(read(study[1:]))
+    rdata.write_rds(tmp_path / "number.rds", 1.0)
+    with pytest.raises(InputError, match="holds no data frame"):
+        read(tmp_path / "number.rds")
+    (tmp_path / "cut.rds").write_bytes((tmp_path / "a.rds").read_bytes()[:50])
+    with pytest.raises(InputError, match="cannot be read as an R file"):
+        read(tmp_path / "cut.rds")

@@ -1,0 +1,104 @@
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+from sdtlib import InputError, read_counts
+from sdtlib.reading.data import read_data
+from sdtlib.reading.options import NAMES
+
+
+@pytest.mark.parametrize(
+    ("options", "kept", "phrase"),
+    [
+        ({"drop": "word>40"}, "word <= 40", "56 trials with word > 40"),
+        ({"drop": "word >= 40"}, "word < 40", "64 trials with word ≥ 40"),
+        ({"keep": "word<40,5"}, "word <= 40", "56 trials with word ≥ 40.5"),
+        ({"keep": ["word>-1", "word<=40"]}, "word <= 40", "56 trials with word > 40"),
+        ({"drop": "id<3"}, "id >= 3", "2 participants with id < 3"),
+        ({"keep": "group=young"}, "id <= 4", "4 participants whose group is not 'young'"),
+        ({"drop": "word=3"}, "word != 3", "8 trials whose word is '3'"),
+    ],
+)
+def test_rules_leave_out_what_they_say_and_report_it(study, read, options, kept, phrase):
+    data = read(study, item="word", **options)
+    assert data.trials.equals(read(study.query(kept), item="word").trials)
+    assert data.exclusions == (phrase,)
+    assert data.outcomes.sum() == len(study)
+
+
+def test_only_real_trials_are_reported_as_exclusions(study, read):
+    frame = study.astype(object).assign(phase="test")
+    frame.loc[:2, ["phase", "type", "secs"]] = ["instructions", "", "long"]
+    frame.loc[3:4, ["key", "secs"]] = ["", "None"]
+    frame.loc[frame["id"] == 8, "key"] = "space"
+    data = read(frame, drop=["secs>5", "phase=instructions"], neither="space")
+    assert data.exclusions == (
+        "2 trials without a response",
+        "48 trials with a response that was neither yes nor no",
+        "1 participant with no usable response",
+    )
+    assert data.notes[0].startswith("No row has secs > 5")
+    kept = read(frame, keep=["secs<5", "phase=test"], neither="space")
+    assert kept.exclusions[0] == "2 trials with no value of secs"
+
+
+def test_people_are_excluded_by_their_own_measures(study, read):
+    counts = pd.crosstab(study["id"], [study["type"], study["key"]])
+    dprime = pd.Series(
+        norm.ppf((counts["old", "f"] + 0.5) / 25) - norm.ppf((counts["new", "f"] + 0.5) / 25),
+        counts.index,
+    )
+    limit = round(dprime.median(), 2)
+    wanted = dprime.index[dprime >= limit].tolist()
+    rules = [f"dprime<{limit}", "trials<48"]
+    columns = ["correct_rejections", "false_alarms", "misses", "hits"]
+    table = counts.sort_index(axis=1, ascending=[True, False]).set_axis(columns, axis=1)
+    for data in (
+        read(study, exclude=rules),
+        read_counts(
+            table.reset_index(), participant="id", exclude=rules, **{c: c for c in columns}
+        ),
+    ):
+        assert data.trials["participant"].unique().tolist() == wanted
+        assert data.exclusions == (f"{8 - len(wanted)} participants with d′ < {limit:g}",)
+        assert len(data.trials) == 48 * len(wanted)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"drop": "secs"}, 'in quotes, "COLUMN<N"'),
+        ({"drop": "secs>=slow"}, "COLUMN<N"),
+        ({"drop": "secs>3,000"}, "without a comma"),
+        ({"drop": "task>3"}, "compares it with a number"),
+        ({"swap": "id>3"}, "--swap takes COLUMN=VALUE"),
+        ({"exclude": "dprim<1"}, "Did you mean 'dprime'"),
+        ({"exclude": "id=3"}, "--drop COLUMN=ID"),
+        ({"exclude": "dprime<9"}, "no rows are left"),
+        ({"encoding": ["cp1251", "utf-8"]}, "--encoding once"),
+        ({"frequency": ["id", "word"]}, "--frequency once"),
+        ({"rating": ["id", "word"]}, "--rating once"),
+        ({"signal": ["type=old", "task=deep"]}, "--signal takes one column"),
+        ({"participant": ["id", "ID"]}, "different columns"),
+        ({"response": "type=old"}, "both name the column"),
+        ({"neither": "j"}, "'j' on .* trials.*--no j in place of --neither"),
+    ],
+)
+def test_refusals_name_the_cause(study, read, options, message):
+    with pytest.raises(InputError, match=message):
+        read(study, **options)
+
+
+def test_a_value_that_never_occurs_is_noted(study, read):
+    assert "never holds 'timeout', which --neither" in read(study, neither="timeout").notes[0]
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_every_option_reaches_a_reader(study, name):
+    usual = {"participant": ["id"], "signal": ["type=old"], "response": ["key=f"]}
+    try:
+        data = read_data({"files": study, **usual, name: ["nonsense=1"]})
+    except InputError as error:
+        assert "Unknown setting" not in str(error)
+    else:
+        assert name == "encoding" or "nonsense" in data.notes[0]
