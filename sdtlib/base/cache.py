@@ -1,10 +1,8 @@
 """The one cache of results. No key is written by hand, so none can leave anything out."""
 
-import hashlib
 import pickle
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, wraps
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from sdtlib.base.files import contents, write_file
+from sdtlib.base.files import contents, read_sealed, write_sealed
 from sdtlib.base.fingerprint import fingerprint
 from sdtlib.base.paths import book_root, cache_root
 
@@ -21,7 +19,6 @@ NUMERICAL = (
     "arviz-stats", "bambi", "formulae", "numba", "numpy", "nutpie", "pandas", "pymc", "pytensor",
     "scipy", "xarray",
 )  # fmt: skip
-CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def cached[**P, T](function: Callable[P, T]) -> Callable[P, T]:
@@ -66,15 +63,10 @@ def remember[T](digest: str, compute: Callable[[], T]) -> T:
     path.parent.mkdir(parents=True, exist_ok=True)
     # A second process that wants the same result waits for it, and does not compute it again.
     with FileLock(path.with_suffix(".lock")):
-        with suppress(OSError):
-            stored = path.read_bytes()
-            checksum, pickled = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
-            if hashlib.sha256(pickled).digest() == checksum:
-                return pickle.loads(pickled)
+        if stored := read_sealed(path):
+            return pickle.loads(stored)
         result = compute()
-        pickled = pickle.dumps(result)
-        with suppress(OSError):  # A full disk is no reason to throw the result away.
-            write_file(path, hashlib.sha256(pickled).digest() + pickled)
+        write_sealed(path, pickle.dumps(result))
         return result
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -19,6 +20,21 @@ def write_file(path: Path | str, content: str | bytes | memoryview) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         aside.unlink(missing_ok=True)
+
+
+def write_sealed(path: Path, content: bytes) -> None:
+    """Keep something that can be computed again, behind its checksum, if the disk allows."""
+    with suppress(OSError):
+        write_file(path, hashlib.sha256(content).digest() + content)
+
+
+def read_sealed(path: Path) -> bytes | None:
+    """What `write_sealed` kept, or None if it is absent or damaged."""
+    with suppress(OSError), path.open("rb") as file:
+        checksum, content = file.read(hashlib.sha256().digest_size), file.read()
+        if hashlib.sha256(content).digest() == checksum:
+            return content
+    return None
 
 
 def flush(path: Path) -> None:

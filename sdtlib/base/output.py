@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from sdtlib.base.errors import InputError, SdtError
 from sdtlib.base.files import digest, flush, names_below
 from sdtlib.base.record import STATE, Record, record_of
-from sdtlib.base.swap import ASIDE, DRAFT, JOURNAL, LOCK, keep, swap, undo
+from sdtlib.base.swap import ASIDE, DRAFT, JOURNAL, LOCK, free_folder, swap, undo
 
 #: The files of every report. Its tables depend on the chapter.
 REPORT_FILES = ("report.html", "report.ipynb")
@@ -142,18 +142,28 @@ def _commit(out: Path, command: str, earlier: Record) -> None:
         flush(draft / name)
     new = Record(command, {name: digest(draft / name) for name in names})
     if not (obstacle := _obstacle(out, earlier, names)):
+        if None in earlier.files.values():
+            _copy_unrecorded(out, earlier.files)
         try:
             swap(out, earlier.files, new)
         except (PermissionError, FileExistsError) as error:
             obstacle = f"{error.filename} is in the way ({error.strerror}). Close or move it"
     if obstacle:
+        kept = draft.rename(free_folder(out, "new-results"))
         raise SdtError(
             f"{obstacle} before the next run. The earlier results are unchanged, "
-            f"and the new ones are in {keep(out, DRAFT, 'new-results')}."
+            f"and the new ones are in {kept}."
         )
-    if None in earlier.files.values():
-        kept = keep(out, ASIDE, "earlier-results")
-        print(f"The files that were there before are now in {kept}.", file=sys.stderr)
+
+
+def _copy_unrecorded(out: Path, names: Iterable[str]) -> None:
+    """Keep files that are only presumed to be earlier results, since one may be the user's."""
+    kept = free_folder(out, "earlier-results")
+    for name in names:
+        if (out / name).exists():
+            (kept / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(out / name, kept / name)
+    print(f"The files from an older sdtlib are kept in {kept}.", file=sys.stderr)
 
 
 def _clear(out: Path) -> None:

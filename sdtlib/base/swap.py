@@ -59,7 +59,7 @@ def undo(out: Path) -> None:
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             (out / ASIDE / name).replace(out / name)
     if names_below(out / ASIDE):  # Somebody has taken their names since.
-        keep(out, ASIDE, "earlier-results")
+        (out / ASIDE).rename(free_folder(out, "earlier-results"))
     _remove_empty_folders(out, new)
     (out / JOURNAL).unlink()
 
@@ -74,10 +74,10 @@ def recover(out: Path | str) -> None:
             undo(Path(out))
 
 
-def keep(out: Path, hidden: str, name: str) -> Path:
-    """Move a hidden folder to where the user will find it, under a name that is free."""
+def free_folder(out: Path, name: str) -> Path:
+    """The first of ``name-1``, ``name-2``, … that does not exist yet."""
     folders = (out / f"{name}-{number}" for number in count(1))
-    return (out / hidden).rename(next(folder for folder in folders if not folder.exists()))
+    return next(folder for folder in folders if not folder.exists())
 
 
 @contextmanager

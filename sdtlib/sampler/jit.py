@@ -1,34 +1,67 @@
 """Compile the sampler's kernels with numba, once per installation."""
 
-import hashlib
+import pickle
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import platformdirs
+from numba.core.caching import IndexDataCacheFile
+
+from sdtlib.base.files import read_sealed, write_sealed
+from sdtlib.base.imports import source_digest
 
 # numba's type stubs know neither its settings nor all its options.
 _config: Any = numba.config
 _njit: Any = numba.njit
 
-# numba recompiles a function when its own file changes, but not when a function that it calls
-# does. A folder named after all the kernels' source closes that gap, and is always writable.
-_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _ROOT = Path(_config.CACHE_DIR or platformdirs.user_cache_path("sdtlib") / "compiled")
-_FOLDER = _ROOT / hashlib.sha256(_SOURCE).hexdigest()[:16]
 
 # Sums may be reordered and fused, which lets loops vectorise. NaN and infinity keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 
 
+class _SealedFiles(IndexDataCacheFile):
+    """numba's cache files, read as absent if damaged. numba itself would fail on them for ever."""
+
+    def _load_index(self) -> dict[Any, str]:
+        stored = read_sealed(Path(self._index_path))
+        stamp, overloads = pickle.loads(stored) if stored else (None, {})
+        return overloads if stamp == (self._version, self._source_stamp) else {}
+
+    def _save_index(self, overloads: dict[Any, str]) -> None:
+        stamp = self._version, self._source_stamp
+        write_sealed(Path(self._index_path), self._dump((stamp, overloads)))
+
+    def _load_data(self, name: str) -> Any:
+        stored = read_sealed(Path(self._data_path(name)))
+        return pickle.loads(stored) if stored else None
+
+    def _save_data(self, name: str, data: Any) -> None:
+        write_sealed(Path(self._data_path(name)), self._dump(data))
+
+
+@cache
+def _folder(module: str) -> str:
+    """Named after all the source that a module's kernels can reach.
+
+    numba recompiles a function when its own file changes, but not when one that it calls does.
+    """
+    return str(_ROOT / source_digest([module])[:16])
+
+
 def entry(function: Callable[..., Any]) -> Any:
     """A kernel that Python calls: cached on disk, and free of the interpreter lock."""
-    before, _config.CACHE_DIR = _config.CACHE_DIR, str(_FOLDER)
+    before, _config.CACHE_DIR = _config.CACHE_DIR, _folder(function.__module__)
     try:
-        return _njit(function, cache=True, nogil=True, **_OPTIONS)
+        compiled = _njit(function, cache=True, nogil=True, **_OPTIONS)
     finally:
         _config.CACHE_DIR = before
+    if not _config.DISABLE_JIT:
+        compiled._cache._cache_file.__class__ = _SealedFiles
+    return compiled
 
 
 def kernel(function: Callable[..., Any]) -> Any:
