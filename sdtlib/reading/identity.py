@@ -65,7 +65,7 @@ def as_given(ids: pd.Categorical, files: object, columns: Sequence[str]) -> pd.S
             places = np.array([place.get(name, -1) for name in ids.categories])
             typed = given.iloc[places[ids.codes]].reset_index(drop=True)
             return typed.cat.remove_unused_categories() if typed.dtype == "category" else typed
-    return pd.Series(ids).astype("str")
+    return pd.Series(ids.categories.astype("str").take(ids.codes))
 
 
 def refuse_copies(rows: Rows, who: pd.Categorical, trials: pd.DataFrame, by_name: bool) -> None:
@@ -129,8 +129,8 @@ def check_recurrence(
         f"{'; '.join(own[:3])})"
     )
     remedy = f"If they are different people, add {hint('participant', place)}."
-    for trait in rows.cells.keys() & TRAITS:
-        if _differs(rows, table, trait):
+    for trait in TRAITS:
+        if trait in rows.cells and _differs(rows, table, trait):
             raise InputError(
                 f"{found}, but their '{trait}' differs. {remedy} If not, correct or rename that "
                 "column."

@@ -8,9 +8,10 @@ import pandas as pd
 
 from sdtlib.base.errors import InputError
 from sdtlib.reading.files import Files
-from sdtlib.reading.gather import Query, gather, sources, split
+from sdtlib.reading.gather import gather
 from sdtlib.reading.header import UNNAMED, is_called
 from sdtlib.reading.rows import Rows
+from sdtlib.reading.sources import Query, sources, split
 from sdtlib.reading.values import hint, name_key, quote
 
 
@@ -84,6 +85,7 @@ def attach(
                 ours[column] = cells.take(positions, allow_fill=True, fill_value="")
             else:
                 ours[column] = cells.take(positions)
+    rows.joined |= dict.fromkeys(added, table.everywhere())
     rows.notes += table.notes
     if added:
         rows.coding.append(f"{quote(added)} came from {table.everywhere()}, by {quote(keys)}.")

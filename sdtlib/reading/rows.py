@@ -11,6 +11,13 @@ from sdtlib.base.errors import InputError
 from sdtlib.reading.result import USED
 from sdtlib.reading.values import PLACEHOLDERS, QUOTED, code_key, counted, hint, quote, shown
 
+#: Numbers that can only be read as having a separator of thousands, and that separator.
+GROUPED = {
+    r"-?\d{1,3}(,\d{3})+\.\d+": ",",
+    r"-?\d{1,3}(\.\d{3})+,\d+": ".",
+    r"-?\d{1,3}( \d{3})+([.,]\d+)?": " ",
+}
+
 
 @dataclass
 class Rows:
@@ -28,6 +35,8 @@ class Rows:
         How many of the unit each row stands for: 0 for a row of instructions, say.
     paths, headings
         Each source's file; and the headings of all their columns, named or not.
+    joined
+        The table that each joined column came from.
     ledger
         The rows dropped so far: source, reason, how many, the first of them, and their weight.
     coding, notes, exclusions, warnings
@@ -43,6 +52,7 @@ class Rows:
     unit: str = "trial"
     paths: dict[str, Path] = field(default_factory=dict)
     headings: dict[str, None] = field(default_factory=dict)
+    joined: dict[str, str] = field(default_factory=dict)
     ledger: list[tuple[str, str, int, int, int]] = field(default_factory=list)
     coding: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -61,6 +71,12 @@ class Rows:
         """The files, briefly."""
         first, *others = self.source.categories
         return f"{first} and {len(others)} more" if others else first
+
+    def called(self, column: str) -> str:
+        """A column, for a message."""
+        return f"column '{column}'" + (
+            f" of {self.joined[column]}" if column in self.joined else ""
+        )
 
     def raw(self, column: str) -> pd.Categorical:
         """A column, with SPSS's codes in place of their labels."""
@@ -124,7 +140,10 @@ class Rows:
         """A column's numbers, and NaN for anything else."""
         cells = self.raw(column)
         # PsychoPy writes a time as [0.53] when it is set to store all keys.
-        text = cells.categories.str.strip("[']").str.replace("−", "-").str.replace(",", ".")
+        text = cells.categories.str.normalize("NFKC").str.strip("[']").str.replace("−", "-")
+        for grouped, separator in GROUPED.items():
+            text = text.where(~text.str.fullmatch(grouped), text.str.replace(separator, ""))
+        text = text.str.replace(",", ".")
         numbers = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)[cells.codes]
         return np.where(np.isfinite(numbers) & ~self.blank(column), numbers, np.nan)
 
@@ -134,19 +153,20 @@ class Rows:
         gaps = np.isnan(numbers)
         if words := [text for text in cells[gaps].unique() if code_key(text) not in PLACEHOLDERS]:
             raise InputError(
-                f"{self.where(cells.isin(words))}: column '{column}' holds {quote(words, 5)}, but "
-                f"{purpose}"
+                f"{self.where(cells.isin(words))}: {self.called(column)} holds {quote(words, 5)}, "
+                f"but {purpose}"
             )
         text = self.raw(column)[~gaps].remove_unused_categories().categories
-        marked = text[text.str.contains("[.,]")]
-        # 1,234 is a thousand times more in one country than in another, unless other cells tell.
-        unclear = len(marked) and marked.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").all()
-        if unclear and ("," in marked[0] or text.str.fullmatch(r"\d{3}").any()):
-            raise InputError(
-                f"{self.where(np.asarray(self.raw(column) == marked[0]))}: '{marked[0]}' in column "
-                f"'{column}' could have decimals or thousands. Save it without a separator of "
-                "thousands, or with more or fewer decimals."
-            )
+        for mark in ",.":
+            # 1,234 is 1234 in one country and 1.234 in another, unless other cells tell.
+            marked = text[text.str.fullmatch(rf"[^,.]*[{mark}][^,.]*")]
+            unclear = len(marked) and marked.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").all()
+            if unclear and (mark == "," or text.str.contains(r",|^\d{3}$").any()):
+                raise InputError(
+                    f"{self.where(np.asarray(self.raw(column) == marked[0]))}: '{marked[0]}' in "
+                    f"{self.called(column)} could have decimals or thousands. Save it without a "
+                    "separator of thousands, or with more or fewer decimals."
+                )
         return numbers
 
     def counts(self, column: str, check: bool = True) -> np.ndarray:
@@ -167,8 +187,8 @@ class Rows:
         if unknown.any():
             text = self.cells[column][int(np.argmax(unknown))]
             raise InputError(
-                f"{self.where(unknown)}: column '{column}' is {shown(text)}, so the {role} is "
-                f"unknown (rows like this: {unknown.sum():,} of {len(self):,}). Fill it in, or "
+                f"{self.where(unknown)}: {self.called(column)} is {shown(text)}, so the {role} "
+                f"is unknown (rows like this: {unknown.sum():,} of {len(self):,}). Fill it in, or "
                 f"leave such rows out with {hint('drop', f'{column}={text}')}."
             )
 

@@ -11,11 +11,12 @@ import pandas as pd
 from sdtlib.base.errors import InputError
 from sdtlib.design.design import MAX_TRIALS
 from sdtlib.reading import identity, join, predictors, rules, selection
-from sdtlib.reading.files import Files, find_files
-from sdtlib.reading.gather import Query, gather
+from sdtlib.reading.files import WORKBOOKS, Files, find_files
+from sdtlib.reading.gather import gather
 from sdtlib.reading.header import is_called
 from sdtlib.reading.result import Reading
 from sdtlib.reading.rows import Rows
+from sdtlib.reading.sources import Query
 from sdtlib.reading.values import Values, name_key, quote, single, texts
 
 type Tables = Files | Sequence[Files]
@@ -103,6 +104,13 @@ def open_rows(
     matches = [rule for rule in given.filters if isinstance(rule, rules.Match)]
     required = [column for column in columns if column not in joinable]
     rows = gather(files, Query(required, essential, optional, matches, wide, given.encoding))
+
+    if (
+        given.encoding
+        and not given.joins
+        and all(path.suffix.lower() in WORKBOOKS for path in rows.paths.values())
+    ):
+        rows.notes.append("--encoding was not needed: a workbook states its own.")
 
     present = [column for column in dict.fromkeys(columns + offered) if column in rows.cells]
     roles = {"participant": given.participant, "item": given.item}

@@ -209,8 +209,9 @@ def _drop_unusable(
 ) -> None:
     """Drop the rows that are not trials, and the trials that have no answer."""
     rows.drop(truth.unexplained_blanks(rows), f"{truth.column} is empty")
+    if frequency == "@cell":
+        rows.drop(rows.blank(frequency), "empty cell")
     if frequency:
-        rows.drop(rows.blank(frequency), f"{frequency} is empty")
         rows.weight = rows.counts(frequency)
     present = set(identity.combined(rows, given.participant).categories)
     truth.check(rows)

@@ -44,7 +44,10 @@ def test_rows_that_are_left_out_need_no_match(study, read):
         (pd.concat([PEOPLE, PEOPLE[3:4]]), "row 11: the key '6' is repeated"),
         (PEOPLE.rename(columns={"ID": "code"}), "shares no column"),
         (PEOPLE.assign(group="young"), "joined on 'ID', 'group'"),
-        (PEOPLE.assign(span=PEOPLE["span"].mask(PEOPLE["ID"] == 2)), "covariate is unknown"),
+        (
+            PEOPLE.assign(span=PEOPLE["span"].mask(PEOPLE["ID"] == 2)),
+            "'span' of the DataFrame is empty",
+        ),
         (PEOPLE.drop(columns="span"), "no column 'span'"),
         ([PEOPLE, PEOPLE], "More than one table"),
     ],

@@ -62,8 +62,10 @@ def test_a_covariate_of_targets_is_missing_on_lures(study, read, filler):
 
 
 def test_numbers_are_read_however_they_are_written(study, read):
-    frame = study.assign(x=np.resize(["0,5", "−2", "007", "1e2", "[0.25]", "1.234"], len(study)))
-    assert read(frame, covariate="x").trials["x"][:6].tolist() == [0.5, -2, 7, 100, 0.25, 1.234]
+    frame = study.assign(
+        x=np.resize(["0,5", "−\uff12", "007", "1,200.5", "[0.25]", "1.234"], len(study))
+    )
+    assert read(frame, covariate="x").trials["x"][:6].tolist() == [0.5, -2, 7, 1200.5, 0.25, 1.234]
 
 
 @pytest.mark.parametrize(
@@ -74,6 +76,8 @@ def test_numbers_are_read_however_they_are_written(study, read):
         ([1, 2, "NA"], {"covariate": "x"}, "row 4.*covariate is unknown.*--drop x=NA"),
         ([3], {"covariate": "x"}, "is 3 on every trial"),
         (["1,250", "980"], {"covariate": "x"}, "decimals or thousands"),
+        (["1,250", "980.5"], {"covariate": "x"}, "decimals or thousands"),
+        (["1.250", "980,5"], {"covariate": "x"}, "decimals or thousands"),
         (["1.250", "980"], {"covariate": "x"}, "decimals or thousands"),
         ([1, 2], {"covariate": "x", "condition": "X"}, "different columns"),
         (["a", "b", "#REF!"], {"condition": "x"}, "'#REF!', so the condition is unknown"),

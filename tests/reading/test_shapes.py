@@ -87,6 +87,13 @@ def test_a_survey_has_a_row_for_each_person(study, read, tmp_path):
         assert data.trials["participant"].nunique() == 8 and data.unanswered == 1
 
 
+def test_the_three_header_rows_of_qualtrics_are_not_people(read):
+    rows = [["Seen it?"] * 2, ['{"ImportId":"QID1"}', '{"ImportId":"QID2"}'], ["f", "j"]]
+    options = {"participant": "@row", "signal": "@column=Q1", "response": "@cell=f"}
+    data = read(pd.DataFrame(rows, columns=["Q1", "Q2"]), wide="^Q", **options)
+    assert (data.outcomes.to_dict(), data.exclusions) == ({"used": 2, "rest of the header": 4}, ())
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
