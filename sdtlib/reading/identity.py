@@ -74,8 +74,10 @@ def refuse_copies(rows: Rows, who: pd.Categorical, trials: pd.DataFrame, by_name
     signal, yes = trials["signal"].to_numpy(), trials["response"].to_numpy()
     seen: dict[tuple[bytes, str | None], str] = {}
     by_source: dict[str, np.ndarray] = {}
+    first_person: dict[str, str] = {}
     for (person, source), own in trials.groupby([who, rows.source], observed=True).indices.items():
         by_source.setdefault(source, digests[own])
+        first_person.setdefault(source, person)
         errors, switches = (signal[own] != yes[own]).sum(), np.diff(yes[own]).sum()
         if len(own) < TELLING_TRIALS or not errors or (rows.weight[own] != 1).any():
             continue
@@ -88,9 +90,9 @@ def refuse_copies(rows: Rows, who: pd.Categorical, trials: pd.DataFrame, by_name
         (path.parent, path.stem): name for name, path in rows.paths.items() if name in by_source
     }
     suspects = []
-    for (folder, stem), source in sources.items() if by_name else ():
+    for (folder, stem), source in sources.items():
         original = sources.get((folder, COPY.sub("", stem)), source)
-        if original != source:
+        if original != source and (by_name or first_person[original] == first_person[source]):
             # One may have been copied before the session was over.
             size = min(len(by_source[source]), len(by_source[original]))
             if (by_source[source][:size] == by_source[original][:size]).all():

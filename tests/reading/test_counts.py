@@ -55,6 +55,14 @@ def test_a_condition_without_signal_trials_is_refused_unless_they_are_shared():
         read([*rows, ["a", 1, 2, 2, 1, "z"]], condition="task")
 
 
+@pytest.mark.parametrize("participant", ["id", "@file"])
+def test_a_copied_file_is_not_counted_again(tmp_path, participant):
+    (tmp_path / "data.csv").write_text("id,H,M,F,C\na,3,1,1,3")
+    (tmp_path / "data (1).csv").write_text("id,H,M,F,C\na,3,1,1,3")
+    with pytest.raises(InputError, match="hold the same counts"):
+        read_counts(tmp_path, participant=participant, **COLUMNS)
+
+
 def test_a_mistyped_condition_is_not_a_new_one():
     with pytest.raises(InputError, match=r"'x', 'x\.' look like one condition"):
         read([["a", 1, 1, 1, 1, "x"], ["b", 1, 1, 2, 1, "x."]], condition="task")
