@@ -1,7 +1,10 @@
 """Parameter values as people type them, on a command line or in a YAML file."""
 
 import json
+import math
 import re
+import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -46,9 +49,9 @@ def interpret(name: str, given: Any, parameter: Parameter | None) -> Any:
 
     def convert(value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {key: convert(one) for key, one in value.items()}
+            return {key: convert(part) for key, part in value.items()}
         if isinstance(value, list):
-            return [convert(one) for one in value]
+            return [convert(part) for part in value]
         if text:
             return value
         if NUMBER.fullmatch(value):
@@ -61,19 +64,41 @@ def interpret(name: str, given: Any, parameter: Parameter | None) -> Any:
         if given.startswith(("[", "{")):
             given = _load(given, f"The value of {name}")
         elif "," in given:
-            given = [one.strip() for one in given.split(",")]
+            given = [part.strip() for part in given.split(",")]
     return convert(given)
 
 
 def spell(value: Any) -> str:
-    """A value as it is typed after ``-p NAME``.
+    """A value as it is typed after ``-p NAME``. Single quotes let a shell's double ones enclose it.
 
-    >>> spell([0.5, 1]), spell(True), spell(["a,b", "c"])
-    ('0.5,1', 'true', '["a,b", "c"]')
+    >>> spell([0.5, 1]), spell(True), spell(["a,b", "c"]), spell({"dprime/criterion": 0.3})
+    ('0.5,1', 'true', "['a,b', c]", '{dprime/criterion: 0.3}')
     """
-    if isinstance(value, list) and all(re.fullmatch(r"[\w.+-]+", spell(one)) for one in value):
+    if isinstance(value, str):
+        return value
+    if not isinstance(value, list | dict):
+        return json.dumps(value)
+    if isinstance(value, list) and all(re.fullmatch(r"[\w.+-]+", spell(part)) for part in value):
         return ",".join(map(spell, value))
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    options: Any = {"allow_unicode": True, "sort_keys": False, "width": math.inf}
+    return yaml.safe_dump(value, default_flow_style=True, **options).strip()
+
+
+def quote(word: str) -> str:
+    """One word of a command, as it is typed in cmd.exe, PowerShell and a POSIX shell alike.
+
+    >>> print(*map(quote, ["id=7", "secs>3", "", "@file", "my data/*.csv"]))
+    id=7 "secs>3" "" "@file" "my data/*.csv"
+    """
+    if re.fullmatch(r"[\w=,.:/+-]+", word):
+        return word
+    # No quoting of these characters suits every shell, so it is that of this system's.
+    if not re.search(r'["$`!]|\\(\\|$)', word):
+        return f'"{word}"'
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    before_quotes_doubled = re.sub(r'(\\+)(?="|$)', r"\1\1", word)
+    return '"{}"'.format(before_quotes_doubled.replace('"', '""'))
 
 
 def _load(text: str | bytes, source: str) -> Any:

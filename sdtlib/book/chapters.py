@@ -1,6 +1,8 @@
 """The chapters and their parameters, read from source without running or importing anything."""
 
 import ast
+import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -12,13 +14,17 @@ from typing import Any
 from sdtlib.base.errors import InputError, unknown
 from sdtlib.base.parameters import KINDS, SHARED, Parameter, check_all
 from sdtlib.base.paths import book_root
+from sdtlib.book.toc import listed
 from sdtlib.design import design
 from sdtlib.study import goal
 
 PARAMETERS_CELL = re.compile(r'^# %%[^\n]*"parameters"[^\n]*\n(.*?)(?=^# %%|\Z)', re.M | re.S)
+CELL_TAGS = re.compile(r"^# %%.*\btags=(\[.*?\])", re.M)
 DESCRIPTION = re.compile(
     r"(?P<text>.+?)\s*(?:\[(?P<low>[-\d._e]+), *(?P<high>[-\d._e]+)\]|\{(?P<choices>[^{}]+)\})?"
 )
+#: The names that chapters share. NUTS needs two chains to tell whether it has converged.
+COMMON = SHARED | design.PARAMETERS | goal.PARAMETERS | {"chains": replace(SHARED["chains"], low=2)}
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,11 @@ class Chapter:
         """Its first heading."""
         heading = re.search(r"^# # (.+)", self.source, re.M)
         return heading[1] if heading else self.name
+
+    @property
+    def tags(self) -> set[str]:
+        """The tags of all its cells."""
+        return {tag for tags in CELL_TAGS.findall(self.source) for tag in json.loads(tags)}
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -70,6 +81,16 @@ class Chapter:
             values | vars(design.Design.from_parameters(values)) if "preset" in values else values
         )
 
+    def files_named(self, changes: Mapping[str, Any]) -> list[Path]:
+        """The files and folders that a run's text parameters name, and that it may read."""
+        texts = []
+        for name, value in self.values(changes).items():
+            parameter = self.parameters[name]
+            if parameter.kind is str and not parameter.choices:
+                texts += value if parameter.many else [value]
+        # Path("") exists, and a long text makes Path raise.
+        return [Path(text) for text in texts if os.path.exists(text)]  # noqa: PTH110
+
     @cached_property
     def _declared(self) -> dict[str, tuple[Any, Parameter]]:
         cell = PARAMETERS_CELL.search(self.source)
@@ -90,14 +111,6 @@ def chapters() -> dict[str, Chapter]:
     return found
 
 
-def listed() -> list[Path]:
-    """The notebooks that ``_toc.yml`` names."""
-    root = book_root()
-    toc = (root / "_toc.yml").read_text(encoding="utf-8")
-    names = re.findall(r"^[ -]*(?:file|root): *[\"']?(notebooks/[\w/-]+)", toc, re.M)
-    return [root / f"{name}.py" for name in names]
-
-
 def find(name: str) -> Chapter:
     """The chapter of this name. The path of its file will do too."""
     known = chapters()
@@ -111,7 +124,7 @@ def heading(label: str) -> str | None:
     root, pattern = book_root(), re.compile(rf"^(?:# )?\({re.escape(label)}\)=[\s#]+(.+)", re.M)
     pages = (*root.glob("notebooks/*/*.py"), *root.glob("book/**/*.md"))
     found = (pattern.search(page.read_text(encoding="utf-8")) for page in pages)
-    return next((one[1] for one in found if one), None)
+    return next((match[1] for match in found if match), None)
 
 
 def share_out(values: Mapping[str, Any], among: Iterable[Chapter]) -> dict[str, dict[str, Any]]:
@@ -146,28 +159,39 @@ def _read_cell(code: str) -> dict[str, tuple[Any, Parameter]]:
             case _:
                 raise ValueError(f"`{ast.unparse(statement)}` is not `name = literal`.")
         above = reversed(lines[: statement.lineno - 1])
-        comment = [line.lstrip("# ") for line in takewhile(lambda x: x.startswith("#"), above)]
-        parameter = (SHARED | design.PARAMETERS | goal.PARAMETERS).get(name) or _describe(
-            name, default, " ".join(reversed(comment))
-        )
+        comment = list(takewhile(lambda line: line.startswith("#"), above))
+        text = " ".join(line.lstrip("# ") for line in reversed(comment))
+        parameter = _describe(name, default, DESCRIPTION.fullmatch(text.strip()))
         declared[name] = parameter.check(name, default), parameter
     return declared
 
 
-def _describe(name: str, default: Any, comment: str) -> Parameter:
-    described = DESCRIPTION.fullmatch(comment.strip())
-    if not described:
+def _describe(name: str, default: Any, comment: re.Match[str] | None) -> Parameter:
+    """A parameter, from its comment. A shared one needs none, but one can narrow its range."""
+    if name in COMMON:
+        parameter = COMMON[name]
+    elif comment:
+        parameter = Parameter(_kind(name, default), comment["text"], many=_is_list(default))
+    else:
         raise ValueError(f"{name} needs a comment above it that describes it.")
-    many = isinstance(default, list | tuple)
-    kinds = {type(one) for one in (default if many else [default])}
-    kinds = {float} if kinds == {int, float} else kinds
-    if len(kinds) != 1 or not kinds <= set(KINDS):
-        raise ValueError(f"{name} must be a number, text, True or False, or a list of one of them.")
-    parameter = Parameter(kinds.pop(), described["text"], many=many)
-    if described["low"]:
-        return replace(parameter, low=float(described["low"]), high=float(described["high"]))
-    if described["choices"]:
+    if comment and comment["low"]:
+        low, high = float(comment["low"]), float(comment["high"])
+        return replace(parameter, low=max(low, parameter.low), high=min(high, parameter.high))
+    if comment and comment["choices"]:
         if parameter.kind is not str:
             raise ValueError(f"{name} is not text, so it takes [low, high] and not {{choices}}.")
-        return replace(parameter, choices=tuple(re.split(r", *", described["choices"])))
+        return replace(parameter, choices=tuple(re.split(r", *", comment["choices"])))
     return parameter
+
+
+def _kind(name: str, default: Any) -> type:
+    kinds = set(map(type, default if _is_list(default) else [default]))
+    if kinds == {int, float}:
+        return float
+    if len(kinds) != 1 or not kinds <= set(KINDS):
+        raise ValueError(f"{name} must be a number, text, True or False, or a list of one of them.")
+    return kinds.pop()
+
+
+def _is_list(default: Any) -> bool:
+    return isinstance(default, list | tuple)

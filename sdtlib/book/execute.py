@@ -104,7 +104,7 @@ def execute(
     except DeadKernelError:
         raise SdtError(f"{chapter.name}: Python died, perhaps for want of memory.") from None
     for cell in _code(notebook):
-        for output in [one for one in cell.outputs if one.get("name") == "stderr"]:
+        for output in [shown for shown in cell.outputs if shown.get("name") == "stderr"]:
             # Warnings name files on this machine, so they go to the terminal and not the page.
             print(f"{chapter.name}: {output.text.strip()}", file=sys.stderr)
             cell.outputs.remove(output)
@@ -130,16 +130,8 @@ def execute_once(
         return _code(run.notebook), run.seconds
 
     notebook = prepare(chapter, changes)
-    # A text parameter may name a file or folder that the chapter reads.
-    inputs = [
-        Path(text)
-        for name, value in chapter.values(changes).items()
-        if chapter.parameters[name].kind is str and not chapter.parameters[name].choices
-        for text in (value if isinstance(value, list) else [value])
-        if os.path.exists(text)  # noqa: PTH110 (Path("") exists, and a long text makes Path raise)
-    ]
     code = [cell.source for cell in _code(notebook)]
-    key = cache.key("chapter", code, inputs, shared)
+    key = cache.key("chapter", code, chapter.files_named(changes), shared)
     executed, seconds = cache.remember(key, outputs)
     for cell, done in zip(_code(notebook), executed, strict=True):
         cell.update(outputs=done.outputs, execution_count=done.execution_count)

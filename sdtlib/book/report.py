@@ -2,7 +2,6 @@
 
 import base64
 import mimetypes
-import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -17,7 +16,7 @@ from sdtlib.base.files import write_file
 from sdtlib.base.markup import escape, markdown_table
 from sdtlib.base.output import REPORT_FILES, output_folder
 from sdtlib.base.tables import write_csv
-from sdtlib.base.values import spell
+from sdtlib.base.values import quote, spell
 from sdtlib.book import myst
 from sdtlib.book.cells import mark, marks
 from sdtlib.book.chapters import find
@@ -48,7 +47,9 @@ def write_report(
     Path
         The HTML file.
     """
-    with output_folder(out, "run", writes=REPORT_FILES) as draft:
+    found = find(chapter)
+    inputs = filter(Path.is_file, found.files_named(found.check(parameters)))
+    with output_folder(out, "run", writes=REPORT_FILES, inputs=inputs) as draft:
         draft_report(chapter, parameters, draft, command)
     return Path(out, "report.html")
 
@@ -128,7 +129,7 @@ def _html(run: Run, command: Sequence[str]) -> str:
         for table in page.select("table"):
             table.wrap(page.new_tag("div", attrs={"class": "sdt-scroll", "tabindex": "0"}))
         sheets = [out / "_static/pygments.css", STATIC / "report.css", STATIC / "page.css"]
-        page.select("style")[0].string = "\n".join(one.read_text("utf-8") for one in sheets)
+        page.select("style")[0].string = "\n".join(sheet.read_text("utf-8") for sheet in sheets)
         if MARK in text:
             page.select("body")[0].append(page.new_tag("script", string=script()))
         return str(page)
@@ -139,7 +140,7 @@ def _record(run: Run, command: Sequence[str]) -> str:
     blocks = [
         "\n## How this report was made",
         f"It ran on {date.today().isoformat()}, with {versions}. This command repeats it:",
-        myst.fence("text", shlex.join(command)),
+        myst.fence("text", " ".join(map(quote, command))),
     ]
     if run.chapter.parameters:
         blocks += ["Values in bold were set for this run.", _parameter_table(run)]

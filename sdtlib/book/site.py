@@ -1,6 +1,5 @@
 """The website: run the chapters, stage every page in ``_build/source``, and render it."""
 
-import re
 import shutil
 import sys
 from collections.abc import Mapping
@@ -11,19 +10,20 @@ from urllib.parse import quote
 import joblib
 import nbformat
 import yaml
-from filelock import FileLock
 from jupyter_book.config import get_final_config
 
 from sdtlib.base.errors import InputError, SdtError
 from sdtlib.base.files import contents
+from sdtlib.base.fingerprint import fingerprint
 from sdtlib.base.markup import markdown_table
+from sdtlib.base.output import output_folder
 from sdtlib.base.paths import BUNDLED, book_root
-from sdtlib.book import myst
-from sdtlib.book.chapters import Chapter, listed
+from sdtlib.book import myst, toc
+from sdtlib.book.chapters import Chapter
 from sdtlib.book.execute import Run, execute_once, surroundings
 from sdtlib.book.portable import download
 from sdtlib.book.render import STATIC, render, settings, software
-from sdtlib.book.sources import source_files
+from sdtlib.book.sources import copy_sources
 from sdtlib.explorers.script import MARK, script
 
 #: Static files that only some pages load. Jupyter Book adds those in ``_static`` to every page.
@@ -42,24 +42,20 @@ def build_site(changes: Mapping[str, Mapping[str, Any]]) -> Path:
     if root == BUNDLED:
         raise InputError("This folder holds no copy of the book. Make one with `sdt new DIR`.")
     build = root / "_build"
-    source, draft, site = build / "source", build / "draft", build / "html"
-    build.mkdir(exist_ok=True)
-    with FileLock(build / "lock"):
+    source, site = build / "source", build / "html"
+    with output_folder(build, "build") as draft:
         shared = surroundings()
         runs = _run_all(changes, shared)
-        for folder in (source, draft):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(source, ignore_errors=True)
         _stage(root, runs, source)
-        digest, stamp = joblib.hash([contents(source), shared]), site / ".digest"
-        if not (stamp.exists() and stamp.read_text(encoding="utf-8") == digest):
+        key, stamp = fingerprint([contents(source), shared]), site / ".digest"
+        if not (stamp.exists() and stamp.read_text(encoding="utf-8") == key):
             _tell("Rendering the pages")
             # Always every page: Sphinx's incremental build misses a reference that an edit to
             # another page has broken, and forgets the warnings of pages that it skips.
-            if warnings := render(source, draft, _config(source)):
+            if warnings := render(source, draft / site.name, _config(source)):
                 raise SdtError("\n".join([f"The pages staged in {source} have faults:", *warnings]))
-            (draft / stamp.name).write_text(digest, encoding="utf-8")
-            shutil.rmtree(site, ignore_errors=True)
-            draft.rename(site)
+            (draft / site.name / stamp.name).write_text(key, encoding="utf-8")
     return site / "index.html"
 
 
@@ -69,7 +65,7 @@ def _tell(message: str) -> None:
 
 
 def _run_all(changes: Mapping[str, Mapping[str, Any]], shared: str) -> list[Run]:
-    book, done = [Chapter(path) for path in listed()], []
+    book, done = [Chapter(path) for path in toc.listed()], []
 
     def run(chapter: Chapter) -> Run:
         started = []
@@ -91,15 +87,11 @@ def _run_all(changes: Mapping[str, Mapping[str, Any]], shared: str) -> list[Run]
 
 def _stage(root: Path, runs: list[Run], source: Path) -> None:
     """Lay out the pages. Those of ``book/`` go at the top, so that the site opens on its index."""
-    for file in source_files(root / "book", ["."]):
-        (source / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(root / "book" / file, source / file)
+    copy_sources(root / "book", source, ["."])
     (source / "_static").mkdir(exist_ok=True)
     shutil.copyfile(STATIC / "page.css", source / "_static/page.css")
     shutil.copyfile(root / "_config.yml", source / "_config.yml")
-    toc = (root / "_toc.yml").read_text(encoding="utf-8")
-    toc = re.sub(r"(?m)^root:.*", "root: index", toc) if runs and _is_root(runs[0]) else toc
-    (source / "_toc.yml").write_text(re.sub(r"(: *[\"']?)book/", r"\1", toc), encoding="utf-8")
+    (source / "_toc.yml").write_text(toc.for_site(), encoding="utf-8")
     (source / SCRIPTS).mkdir()
     for run in runs:
         page = source / f"{_document(run)}.md"
@@ -112,15 +104,8 @@ def _stage(root: Path, runs: list[Run], source: Path) -> None:
     (source / "record.md").write_text(_record(runs), encoding="utf-8")
 
 
-def _is_root(run: Run) -> bool:
-    toc = yaml.safe_load((book_root() / "_toc.yml").read_bytes())
-    return (book_root() / toc["root"]).with_suffix(".py") == run.chapter.path
-
-
 def _document(run: Run) -> str:
-    """Where a chapter's page goes. A chapter at the root of the contents is the site's index."""
-    path = run.chapter.path.relative_to(book_root())
-    return "index" if _is_root(run) else path.with_suffix("").as_posix()
+    return toc.document(run.chapter.path.relative_to(book_root()))
 
 
 def _binder(chapter: Chapter) -> str:

@@ -16,17 +16,12 @@ def source_files(root: Path, names: Iterable[str] = SOURCES) -> list[Path]:
     """The sources below ``root``, relative to it, without what editors and Jupyter leave."""
     paths = (path for name in names for path in (root / name, *(root / name).rglob("*")))
     files = (path.relative_to(root) for path in paths if path.is_file())
-    return sorted(
-        file
-        for file in files
-        if file.suffix not in (".ipynb", ".pyc") and not any(p.startswith(".") for p in file.parts)
-    )
+    visible = (file for file in files if not any(part.startswith(".") for part in file.parts))
+    return sorted(file for file in visible if file.suffix not in (".ipynb", ".pyc"))
 
 
-def copy_book(root: Path, folder: Path) -> None:
-    """Copy the sources into a new or empty folder, writable even if the originals are not."""
-    if folder.exists() and any(folder.iterdir()):
-        raise FileExistsError(f"{folder} is not empty. Choose a new folder.")
-    for file in source_files(root):
+def copy_sources(root: Path, folder: Path, names: Iterable[str] = SOURCES) -> None:
+    """Copy the sources into a folder, writable even if the originals are not."""
+    for file in source_files(root, names):
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(root / file, folder / file)

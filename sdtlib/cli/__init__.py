@@ -6,19 +6,17 @@ Each module in `COMMANDS` has ``register(subparsers)``, which adds its parsers a
 
 import argparse
 import io
+import signal
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from sdtlib.base.errors import InputError, SdtError
+from sdtlib.cli import analyze, book, course, study
 from sdtlib.cli.options import Parser
 
-COMMANDS = (
-    "book",
-    "study",
-    "analyze",
-    "course",
-)  # fmt: skip
+COMMANDS = (book, study, analyze, course)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -29,8 +27,8 @@ def parser() -> argparse.ArgumentParser:
         "plan a study or analyse your data.",
     )
     subparsers = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        import_module(f"sdtlib.cli.{name}").register(subparsers)
+    for module in COMMANDS:
+        module.register(subparsers)
     return top
 
 
@@ -43,12 +41,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A terminal that cannot show d′ or a participant's name must not turn success into failure.
         sys.stdout.reconfigure(errors="replace")
     argv = list(sys.argv[1:] if argv is None else argv)
-    arguments = parser().parse_args(argv or ["--help"])
-    arguments.command = ["sdt", *argv]
     try:
-        return arguments.handler(arguments) or 0
+        arguments = parser().parse_args(argv or ["--help"])
+        arguments.command = ["sdt", *argv]
+        with _kill_as_ctrl_c():
+            return arguments.handler(arguments) or 0
+    except InputError as error:
+        message, status = str(error), 2
     except SdtError as error:
-        message, status = str(error), 2 if isinstance(error, InputError) else 1
+        message, status = str(error), 1
     except BrokenPipeError:  # as in `sdt list | head`
         return 1
     except OSError as error:
@@ -58,3 +59,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         message, status = "Interrupted.", 130
     print(f"sdt: {message}", file=sys.stderr)
     return status
+
+
+@contextmanager
+def _kill_as_ctrl_c() -> Iterator[None]:
+    """Let a polite kill, such as a job's time limit, stop the kernels and clear up the draft."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

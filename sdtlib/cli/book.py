@@ -4,8 +4,15 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from sdtlib.base.errors import InputError
 from sdtlib.base.values import spell
-from sdtlib.cli.options import add_parameter_options, given_text, given_values, interpret_all
+from sdtlib.cli.options import (
+    add_parameter_options,
+    given_text,
+    given_values,
+    interpret_all,
+    overlay,
+)
 
 
 def register(subparsers: Any) -> None:
@@ -28,14 +35,15 @@ def register(subparsers: Any) -> None:
 
 def build(arguments: Namespace) -> None:
     """Run the chapters and build the website in _build/html."""
-    from sdtlib.book.chapters import Chapter, listed, share_out
+    from sdtlib.book.chapters import Chapter, share_out
+    from sdtlib.book.toc import listed
 
     book = [Chapter(path) for path in listed()]
-    in_files, typed = (share_out(text, book) for text in given_text(arguments))
-    changes = {
-        one.name: one.check(interpret_all(in_files[one.name] | typed[one.name], one.parameters))
-        for one in book
-    }
+    layers = [share_out(text, book) for text in given_text(arguments)]
+    changes = {}
+    for chapter in book:
+        text = overlay(layer[chapter.name] for layer in layers)
+        changes[chapter.name] = chapter.check(interpret_all(text, chapter.parameters))
     from sdtlib.book.site import build_site
 
     print(f"The book is at {build_site(changes)}")
@@ -70,8 +78,17 @@ def run(arguments: Namespace) -> None:
 
 def new(arguments: Namespace) -> None:
     """Make an editable copy of the book."""
+    from sdtlib.base.output import output_folder
     from sdtlib.base.paths import installed_book
-    from sdtlib.book.sources import copy_book
+    from sdtlib.base.record import RECORD, STATE
+    from sdtlib.book.sources import copy_sources
 
-    copy_book(installed_book(), arguments.folder)
-    print(f"Copied the book to {arguments.folder}. Run `sdt build` in that folder.")
+    folder = arguments.folder
+    if any(path.name != STATE for path in folder.glob("*")):
+        raise InputError(f"{folder} is not empty. Choose a new folder.")
+    with output_folder(folder, "new") as draft:
+        copy_sources(installed_book(), draft)
+    # The files are the user's from now on, so no command may replace them.
+    (folder / RECORD).unlink()
+    (folder / STATE).rmdir()
+    print(f"Copied the book to {folder}. Run `sdt build` in that folder.")

@@ -4,7 +4,6 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import check
 
 
@@ -23,16 +22,15 @@ def register(subparsers: Any) -> None:
 
 def course(arguments: Namespace) -> None:
     """Write student notebooks with self-checks, and the answer key."""
+    from sdtlib.base.output import output_folder
     from sdtlib.book.course.syllabus import lessons
 
     seed = None if arguments.seed is None else check("seed", arguments.seed)
     chosen = lessons(arguments.chapters)
-    student, key = arguments.out / "student", arguments.out / "key"
-    for folder in (student, key):
-        if folder.exists():
-            raise InputError(f"{folder} exists, and may hold somebody's work. Choose a new folder.")
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    from sdtlib.book.course.folder import write_course
+    writes = ["student/README.md", "key/answers.csv"]
+    writes += [f"{half}/{chapter.name}.ipynb" for half in ("student", "key") for chapter in chosen]
+    with output_folder(arguments.out, "course", writes=writes) as draft:
+        from sdtlib.book.course.folder import write_course
 
-    write_course(chosen, arguments.out, seed)
-    print(f"Hand out {student}. The answers are in {key}.")
+        write_course(chosen, draft, seed)
+    print(f"Hand out {arguments.out / 'student'}. The answers are in {arguments.out / 'key'}.")

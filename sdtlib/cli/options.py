@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,24 @@ from sdtlib.base.values import interpret, read_file
 
 
 class Parser(argparse.ArgumentParser):
-    """A parser for which ``-1e-3`` and ``-0.5,0.5`` are values, as they are from Python 3.14."""
+    """A parser that refuses a repeated option, where argparse would keep only the last."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
+        # `-1e-3` and `-0.5,0.5` are values, as they are from Python 3.14.
         self._negative_number_matcher = re.compile(r"-\.?\d")
+        for action in (None, "store"):
+            self.register("action", action, _StoreOnce)
+
+
+class _StoreOnce(argparse.Action):
+    filled: argparse.Namespace | None = None
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        if self.filled is namespace:
+            raise InputError(f"{flag} is given twice. Give it once; a list is written a,b.")
+        self.filled = namespace
+        setattr(namespace, self.dest, values)
 
 
 def add_parameter_options(parser: argparse.ArgumentParser) -> None:
@@ -31,22 +44,35 @@ def add_parameter_options(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
 
-def given_text(arguments: argparse.Namespace) -> tuple[dict[str, Any], dict[str, str]]:
-    """What the files and what the ``-p`` options say, with every scalar still text."""
-    names = [name for name, _ in arguments.pairs]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"-p {twice[0]} is given twice. Write a list as a,b.")
-    files = [read_file(path) for path in arguments.parameter_files]
-    return {name: value for file in files for name, value in file.items()}, dict(arguments.pairs)
+def given_text(arguments: argparse.Namespace) -> list[dict[str, Any]]:
+    """What each file says, and then what ``-p`` does, with every scalar still text."""
+    typed: dict[str, str] = {}
+    for name, text in arguments.pairs:
+        if name in typed:
+            raise InputError(f"-p {name} is given twice. Write a list as a,b.")
+        typed[name] = text
+    return [*map(read_file, arguments.parameter_files), typed]
 
 
-def given_values(arguments: argparse.Namespace, known: Mapping[str, Parameter]) -> dict[str, Any]:
+def overlay(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """The values of all the layers, a later one overriding an earlier."""
+    return {name: value for layer in layers for name, value in layer.items()}
+
+
+def given_values(
+    arguments: argparse.Namespace, known: Mapping[str, Parameter], flags: Iterable[str] = ()
+) -> dict[str, Any]:
     """The values of ``-f`` and ``-p``, not yet checked: any may be a list or have an unknown name.
 
-    `sdtlib.base.parameters.check_all` checks them.
+    ``flags`` names the parameters that also have an option of their own, such as ``--seed``.
     """
-    in_files, typed = given_text(arguments)
-    return interpret_all(in_files | typed, known)
+    *files, typed = given_text(arguments)
+    for name in flags:
+        if (text := getattr(arguments, name)) is not None:
+            if name in typed:
+                raise InputError(f"{name} is given twice: by -p, and by its own option.")
+            typed[name] = text
+    return interpret_all(overlay([*files, typed]), known)
 
 
 def interpret_all(text: Mapping[str, Any], known: Mapping[str, Parameter]) -> dict[str, Any]:

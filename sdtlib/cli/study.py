@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sdtlib.base.parameters import METHODS, SHARED, Parameter, check_all
-from sdtlib.cli.options import add_parameter_options, given_values, interpret_all
+from sdtlib.cli.options import add_parameter_options, given_values
 from sdtlib.design import design
 from sdtlib.study import goal
 
@@ -49,8 +49,7 @@ def _add_options(parser: ArgumentParser, options: Mapping[str, Parameter]) -> No
 def _given(arguments: Namespace, options: Mapping[str, Parameter]) -> tuple[dict, dict]:
     """The options, checked and with defaults, and the unchecked values of the design."""
     known = {**design.PARAMETERS, **options}
-    flags = {name: text for name in options if (text := getattr(arguments, name)) is not None}
-    values = given_values(arguments, known) | interpret_all(flags, known)
+    values = given_values(arguments, known, flags=options)
     fields = {name: values.pop(name) for name in list(values) if name in design.PARAMETERS}
     return {name: DEFAULTS[name] for name in options if name in DEFAULTS} | check_all(
         values, known

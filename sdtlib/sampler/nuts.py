@@ -12,8 +12,7 @@ import pytensor
 import xarray as xr
 
 from sdtlib.base import cache
-from sdtlib.base.errors import ConvergenceError
-from sdtlib.base.parameters import check
+from sdtlib.base.errors import ConvergenceError, InputError
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
 
 #: One for each attempt: the least ``target_accept`` of the next, if this one has divergences.
@@ -57,7 +56,9 @@ def fit_nuts(
     >>> round(float(fit_nuts(model, seed=1).posterior["rate"].mean()), 1)  # 8 / 12
     0.7
     """
-    settings = {"draws": draws, "chains": check("chains", chains), "random_seed": seed}
+    if chains < 2:
+        raise InputError("NUTS needs at least 2 chains to tell whether it has converged.")
+    settings = {"draws": draws, "chains": chains, "random_seed": seed}
     settings |= {"progressbar": False} | options
     if cached:
         # Either error comes from a damaged file among those that PyTensor compiled earlier.

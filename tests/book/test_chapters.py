@@ -2,11 +2,13 @@ import ast
 from collections import Counter
 
 import pytest
+import yaml
 from tiny_book import edit
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import Parameter
-from sdtlib.book.chapters import chapters, find, listed
+from sdtlib.book.chapters import chapters, find
+from sdtlib.book.toc import for_site, listed
 
 
 def test_comments_describe_parameters(book):
@@ -53,3 +55,30 @@ def test_real_figures_and_tables_have_unique_names():
                     own.add((kind, name))
         names.update(own)
     assert not [name for name, count in names.items() if count > 1]
+
+
+def test_a_comment_narrows_a_shared_range_and_one_chain_is_refused(book):
+    edit(
+        book / "notebooks/start/plain.py",
+        "seed = 1\n",
+        "# Draws. [500, 1e9]\ndraws = 500\nchains = 4\n",
+    )
+    with pytest.raises(InputError, match="from 500 to 1,000,000"):
+        find("plain").check({"draws": 10})
+    with pytest.raises(InputError, match="from 2 to 64"):
+        find("plain").check({"chains": 1})
+
+
+def test_the_contents_are_read_as_yaml(book):
+    (book / "_toc.yml").write_text("""
+parts:
+  - caption: "Notes: book/one"
+    chapters: [{title: Rich, file: notebooks/start/rich.py, sections: [{file: book/references}]}]
+# - file: notebooks/start/absent
+root: notebooks/start/plain
+""")
+    assert [path.name for path in listed()] == ["plain.py", "rich.py"]
+    staged = yaml.safe_load(for_site())
+    (part,) = staged["parts"]
+    assert (staged["root"], part["caption"]) == ("index", "Notes: book/one")
+    assert part["chapters"][0]["sections"] == [{"file": "references"}]

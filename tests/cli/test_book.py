@@ -5,6 +5,7 @@ import pytest
 from tiny_book import tiny_book
 
 from sdtlib.base.paths import installed_book
+from sdtlib.base.values import quote, spell
 from sdtlib.book.chapters import chapters, find
 from sdtlib.book.sources import source_files
 from sdtlib.cli import book as commands
@@ -56,6 +57,12 @@ def test_typed_values_override_a_file(book):
         ("run rich --out out -p sede 1", "", "Did you mean 'seed'"),
         ("run rich --out out -p seed 1.5", "", "seed must be a whole number"),
         ("run rich --out out -p seed 1 -p seed 2", "", "given twice"),
+        ("run rich --out out --out other", "", "--out is given twice"),
+        ("course --out out --seed 1 --seed 2", "", "--seed is given twice"),
+        ("power --out out --methods point --methods glm", "", "--methods is given twice"),
+        ("plan --out out --power 0.8 --target-power 0.9", "", "--target-power is given twice"),
+        ("power --out out --seed 1 -p seed 2", "", "seed is given twice"),
+        ("analyze a.csv --out out --seed 1 --seed 2", "", "--seed is given twice"),
         ("run rich --out out -p item_sd_dprime -1", "", "from 0 to 5"),
         ("run rich --out out -p item_correlation -0.9", "", "no valid correlation matrix"),
         ("run rich --out out -p ropes [1", "", "not valid YAML"),
@@ -110,3 +117,13 @@ def test_new_copies_a_book_that_commands_then_use(tmp_path, monkeypatch):
     assert source_files(tmp_path) == source_files(installed_book())
     monkeypatch.chdir(tmp_path / "notebooks")
     assert all(chapter.path.is_relative_to(tmp_path) for chapter in chapters().values())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="asks a POSIX shell")
+def test_quoted_words_survive_a_shell_and_use_quotes_that_cmd_knows():
+    plain = ["a b", "rt>3", "A|B", "it's", "", "@file", "*.csv", "C:\\my data\\a.csv", "~", "é&ü"]
+    plain += [spell({"dprime/criterion": -0.3}), spell(["a,b", "c d"])]
+    words = [*plain, "$HOME", "`id`", 'say "no"', "\\\\server\\share\\"]
+    echoed = subprocess.check_output(["sh", "-c", "printf '%s\\n' " + " ".join(map(quote, words))])
+    assert echoed.decode().splitlines() == words
+    assert list(map(quote, plain)) == [f'"{word}"' for word in plain]

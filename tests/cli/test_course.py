@@ -132,7 +132,6 @@ def test_a_student_works_through_the_notebook(course):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--out", "class"], "student exists"),
         (["leson", "--out", "new"], "Did you mean 'lesson'"),
         (["lesson", "plain", "--out", "new"], "plain has no exercises"),
         (["--seed", "-1", "--out", "new"], "seed must be"),
@@ -149,3 +148,12 @@ def test_the_same_seed_runs_nothing_again(course, capsys):
     assert "running" not in capsys.readouterr().out
     for name in ("student/lesson.ipynb", "key/answers.csv"):
         assert (course.parent / "again" / name).read_bytes() == (course / name).read_bytes()
+
+
+def test_a_notebook_that_somebody_has_worked_in_is_not_replaced(course, capsys):
+    assert main(["course", "lesson", "--seed", "7", "--out", "used"]) == 0
+    notebook = course.parent / "used/student/lesson.ipynb"
+    notebook.write_text("my answers")
+    assert main(["course", "lesson", "--seed", "7", "--out", "used"]) == 2
+    assert "lesson.ipynb has been edited" in capsys.readouterr().err
+    assert notebook.read_text() == "my answers"

@@ -7,7 +7,7 @@ import joblib
 import nbformat
 import pandas as pd
 
-from sdtlib.base.tables import to_csv
+from sdtlib.base.tables import write_csv
 from sdtlib.book.chapters import Chapter
 from sdtlib.book.course.exercises import exercises
 from sdtlib.book.course.handout import handout
@@ -15,8 +15,8 @@ from sdtlib.book.course.notebooks import key_notebook, student_notebook
 from sdtlib.book.execute import Run, execute_once, surroundings
 
 
-def write_course(chapters: Sequence[Chapter], out: Path, seed: int | None = None) -> None:
-    """Run the chapters, unless their runs are cached, and write both folders, which must be new.
+def write_course(chapters: Sequence[Chapter], draft: Path, seed: int | None = None) -> None:
+    """Run the chapters, unless their runs are cached, and write both folders into a draft.
 
     Parameters
     ----------
@@ -35,15 +35,15 @@ def write_course(chapters: Sequence[Chapter], out: Path, seed: int | None = None
     pool = joblib.Parallel(min(2, joblib.cpu_count()), backend="threading", batch_size=1)
     runs = pool(map(joblib.delayed(run), chapters))
     files = {f"student/{name}": content for name, content in handout(chapters).items()}
-    files["key/answers.csv"] = to_csv(_key(runs)).encode()
     for done in runs:
         name = f"{done.chapter.name}.ipynb"
         files[f"student/{name}"] = nbformat.writes(student_notebook(done)).encode()
         files[f"key/{name}"] = nbformat.writes(key_notebook(done)).encode()
     for folder in ("student", "key"):
-        (out / folder).mkdir(parents=True)
+        (draft / folder).mkdir(parents=True)
     for name, content in files.items():
-        (out / name).write_bytes(content)
+        (draft / name).write_bytes(content)
+    write_csv(_key(runs), draft / "key/answers.csv")
 
 
 def _key(runs: Sequence[Run]) -> pd.DataFrame:
@@ -54,7 +54,9 @@ def _key(runs: Sequence[Run]) -> pd.DataFrame:
         for exercise in exercises(run.notebook):
             answer = exercise.answer()
             asked = [run.chapter.name, seed, exercise.title, answer.name]
-            for position, number in enumerate(zip(answer.values, answer.tolerances, strict=True), 1):
+            for position, number in enumerate(
+                zip(answer.values, answer.tolerances, strict=True), 1
+            ):
                 rows.append([*asked, position, *number])
     columns = ["chapter", "seed", "exercise", "variable", "position", "answer", "tolerance"]
     return pd.DataFrame(rows, columns=columns)
