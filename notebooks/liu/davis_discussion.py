@@ -30,7 +30,9 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Posterior draws per chain. [500, 100000]
 draws = 5000
+# Markov chains. [2, 64]
 chains = 4
 # How half counts are rounded. {even, up, down}
 rounding = "even"
@@ -43,10 +45,12 @@ emphasis = 1.2
 import numpy as np
 import pandas as pd
 
+from sdtlib.models.fit import summarise
 from sdtlib.models.hierarchical_pymc import fit_hierarchical, population_draws
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.page import begin, figure, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import plots as draw
+from sdtlib.papers.liu.wording import quoted
 from sdtlib.theory.decision import Payoffs, expected_value, optimal_beta, optimal_criterion
 
 begin()
@@ -72,13 +76,12 @@ beta = np.exp(mu_d * mu_c)
 initial_odds = beta["none"].mean()
 
 # %%
-ends = beta.quantile([0.025, 0.975])
 say(f"""
-Without feedback β is {number(initial_odds)} {interval(*ends["none"])}. That would be the right
+Without feedback β is {quoted(beta["none"])}. That would be the right
 criterion if only {1 / (1 + initial_odds):.0%} of trials held a tone. It would be just as right if
 tones came half the time and noise trials mattered {number(initial_odds, 1)} times as much. Every
 point along a curve of {{numref}}`fig-liu-explanations` gives exactly the same behaviour. With full
-feedback β is {number(beta["all"].mean())} {interval(*ends["all"])}.
+feedback β is {quoted(beta["all"])}.
 """)
 
 # %%
@@ -119,9 +122,12 @@ figure(
 # %%
 def account(fed_back, learning, emphasis):
     """The believed P(signal) and felt payoffs of a listener who gets this feedback."""
-    learnt = {0: 0, 4: 1}.get(len(fed_back), learning)
-    odds = initial_odds ** (1 - learnt)
-    weights = [emphasis if one in fed_back else 1 for one in ("H", "M", "FA", "CR")]
+    if not fed_back:
+        learning = 0
+    elif fed_back == davis.FEEDBACK["all"]:
+        learning = 1
+    odds = initial_odds ** (1 - learning)
+    weights = [emphasis if outcome in fed_back else 1 for outcome in ("H", "M", "FA", "CR")]
     return 1 / (1 + odds), Payoffs(*weights)
 
 
@@ -135,6 +141,8 @@ def predict(learning, emphasis):
 
 
 predicted = predict(learning, emphasis)
+estimated = summarise(mu_c)
+inside = predicted.between(estimated["low"], estimated["high"])
 
 # %%
 felt = [account(fed, learning, emphasis) for fed in davis.FEEDBACK.values()]
@@ -144,7 +152,7 @@ table(
             "Feedback": list(davis.FEEDBACK),
             "Believed odds": [float(optimal_beta(p)) for p, _ in felt],
             "Felt stakes": [float(optimal_beta(0.5, payoffs)) for _, payoffs in felt],
-            "β": [float(optimal_beta(*one)) for one in felt],
+            "β": [float(optimal_beta(p, payoffs)) for p, payoffs in felt],
             "Predicted c": predicted.to_numpy(),
             "Estimated c": mu_c.mean().to_numpy(),
         }
@@ -165,28 +173,30 @@ figure(
 )
 
 # %%
-inside = predicted.between(mu_c.quantile(0.025), mu_c.quantile(0.975))[davis.INCOMPLETE]
-c = mu_c.mean()
-
-
-def ordering(lower, higher):
-    way = "as the account expects" if c[lower] < c[higher] else "which is the wrong way round"
-    return f"{number(c[lower])} and {number(c[higher])}, {way}"
-
-
 say(f"""
-With these settings the prediction falls inside the 95% interval in {inside.sum()} of the 8
-incomplete conditions ({{numref}}`tab-liu-account`, {{numref}}`fig-liu-account`). Do not be too
-impressed by a fit: the default settings were chosen with the results in view, and the intervals are
-wide.
+With these settings the prediction falls inside the 95% interval in {inside[davis.INCOMPLETE].sum()}
+of the 8 incomplete conditions ({{numref}}`tab-liu-account`, {{numref}}`fig-liu-account`).
+""")
 
-The *directions* are more telling, because any emphasis above 1 gives the same ones. Liu's showpiece
-is H against CR. The two should teach about equally and tilt the stakes in opposite ways, leaving H
-the less conservative. The estimates are {ordering("H", "CR")}. The same logic says that M should be
-less conservative than FA, a comparison that the thesis does not draw. Those estimates are
-{ordering("M", "FA")}. Under her model the probabilities of the two predicted orders are
-{(mu_c["H"] < mu_c["CR"]).mean():.0%} and {(mu_c["M"] < mu_c["FA"]).mean():.0%}, where 50% means
-that the data have no preference.
+# %% [markdown]
+# A good fit should not impress you much: the default settings were chosen with the results in view,
+# and the intervals are wide.
+#
+# The *directions* are more telling, because any emphasis above 1 gives the same ones. Liu's
+# showpiece is H against CR. The two should teach about equally and tilt the stakes in opposite
+# ways, leaving H the less conservative. The same logic says that M should be less conservative than
+# FA, a comparison that the thesis does not draw.
+
+# %%
+p_h_below_cr = (mu_c["H"] < mu_c["CR"]).mean()
+p_m_below_fa = (mu_c["M"] < mu_c["FA"]).mean()
+
+# %%
+c = mu_c.mean().map(number)
+say(f"""
+The estimates are {c["H"]} for H and {c["CR"]} for CR, then {c["M"]} for M and {c["FA"]} for FA.
+Under her model the first predicted order has a probability of {p_h_below_cr:.0%} and the second of
+{p_m_below_fa:.0%}, where 50% means that the data have no preference.
 """)
 
 # %% [markdown]
@@ -203,12 +213,10 @@ that the data have no preference.
 accuracy = expected_value(mu_d, mu_c).mean()
 
 # %%
-direction = "less" if accuracy["all"] < accuracy["none"] else "more"
 say(f"""
 From first condition to last, d′ went from {number(mu_d["none"].mean())} to
 {number(mu_d["all"].mean())}. A typical listener was right on {accuracy["none"]:.0%} of trials
-without feedback and on {accuracy["all"]:.0%} with full feedback: better placed, and yet {direction}
-accurate.
+without feedback and on {accuracy["all"]:.0%} with full feedback.
 """)
 
 # %% [markdown]
@@ -227,17 +235,14 @@ accurate.
 
 # %%
 proposed = Payoffs(hit=5, miss=5, false_alarm=5, correct_rejection=5)
-target = optimal_beta(0.5, proposed)
-
-# %%
-say(f"""
-The optimal β under those payoffs is {target:g}. The money is there to make the balance of the task
-impossible to overlook. If bias comes from mistaken odds and stakes, trained listeners should hold
-their criterion when feedback thins out. That would matter to everyone who, like a driver or a
-nurse, will never be told all of their results.
-""")
+assert optimal_beta(0.5, proposed) == 1
 
 # %% [markdown]
+# Those payoffs leave the optimal β at 1. The money is there to make the balance of the task
+# impossible to overlook. If bias comes from mistaken odds and stakes, trained listeners should hold
+# their criterion when feedback thins out. That would matter to everyone who, like a driver or a
+# nurse, will never be told all of their results.
+#
 # {ref}`training_experiment` works out how many listeners the experiment would need, and
 # {ref}`robustness` asks how firm the estimates behind it are.
 #
@@ -256,7 +261,7 @@ nurse, will never be told all of their results.
 mine = np.random.default_rng(seed).choice(davis.INCOMPLETE)
 
 # %%
-say(f"""Yours is **{mine}**.""")
+say(f"""Yours is `mine` = **{mine}**.""")
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 1: beliefs alone
@@ -265,8 +270,20 @@ say(f"""Yours is **{mine}**.""")
 # probability of a signal did the typical listener believe in? Store it in `believed`.
 
 # %% tags=["solution"]
-# Hint: with equal stakes β = (1 − p) / p; solve that for p.
 believed = 1 / (1 + beta[mine].mean())
+
+# %% tags=["solution"]
+self_check(
+    "believed",
+    believed,
+    tolerance=0.003,
+    hint="With equal stakes β = (1 − p) / p; solve that for p.",
+    mistakes={
+        "That is the believed probability of noise.": 1 - believed,
+        "You took 1/β, which is the odds of a signal and not its probability.": 1
+        / beta[mine].mean(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""They acted as if {believed:.0%} of trials held a tone. The truth was 50%.""")
@@ -279,9 +296,21 @@ say(f"""They acted as if {believed:.0%} of trials held a tone. The truth was 50%
 # the account? Store the criterion in `noise_only`.
 
 # %% tags=["solution"]
-# Hint: account(("FA", "CR"), 0.7, 1.2) returns the last two arguments of optimal_criterion.
-# Tolerance: 0.01
 noise_only = float(optimal_criterion(1, *account(("FA", "CR"), 0.7, 1.2)))
+
+# %% tags=["solution"]
+self_check(
+    "noise_only",
+    noise_only,
+    tolerance=0.005,
+    hint="The two results of account are the last two arguments of optimal_criterion.",
+    mistakes={
+        "You gave feedback on the signal trials, H and M.": optimal_criterion(
+            1, *account(("H", "M"), 0.7, 1.2)
+        ),
+        "That is β. The criterion is its logarithm, divided by d′.": np.exp(noise_only),
+    },
+)
 
 # %% tags=["solution"]
 mirror = float(optimal_criterion(1, *account(("H", "M"), 0.7, 1.2)))
@@ -299,16 +328,26 @@ isolate the stakes.
 # squared differences. Store it in `best_learning`.
 
 # %% tags=["solution"]
-# Hint: compute ((predict(value, 1) - mu_c.mean()) ** 2).sum() for each value, and take the least.
 values = np.linspace(0, 1, 21)
 misfit = [((predict(value, 1) - mu_c.mean()) ** 2).sum() for value in values]
 best_learning = values[np.argmin(misfit)]
 
 # %% tags=["solution"]
-teaching = predict(best_learning, 1).between(mu_c.quantile(0.025), mu_c.quantile(0.975))
-missed = listing(teaching.index[~teaching], "no condition")
+self_check(
+    "best_learning",
+    best_learning,
+    tolerance=0.001,
+    hint="Compute ((predict(value, 1) - mu_c.mean()) ** 2).sum() for each value.",
+    mistakes={
+        "That is the least sum of squares, not the learning that gives it.": min(misfit),
+        "That is the position in the list, not the learning at that position.": np.argmin(misfit),
+    },
+)
+
+# %% tags=["solution"]
+teaching = predict(best_learning, 1).between(estimated["low"], estimated["high"])
 say(f"""
-The best value is {number(best_learning)}, and its prediction falls outside the 95% interval in
-{missed}. Set that beside the fit of the full account before you decide how much these data say
-about stakes.
+The best value is {number(best_learning)}, and its prediction falls inside the 95% interval in
+{teaching[davis.INCOMPLETE].sum()} of the 8 incomplete conditions. Set that beside the fit of the
+full account before you decide how much these data say about stakes.
 """)

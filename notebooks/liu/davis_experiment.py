@@ -36,7 +36,7 @@ rounding = "even"
 import numpy as np
 from scipy.stats import norm, ttest_1samp
 
-from sdtlib.page import begin, figure, interval, number, say, table
+from sdtlib.page import begin, figure, interval, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import plots as draw
 from sdtlib.papers.published import published
@@ -94,6 +94,8 @@ figure(
 
 # %%
 rates = published("davis_table1")
+
+# %%
 names = {"hit_rate": "Hit", "false_alarm_rate": "FA"}
 wide = rates.rename(columns=names).set_index(["condition", "participant"]).stack()
 table(
@@ -111,24 +113,29 @@ table(
 # %%
 products = (davis.TRIALS * rates[["hit_rate", "false_alarm_rate"]]).round(1)
 halves = (products % 1 == 0.5).sum(axis=None)
+counts = davis.counts(rounding)
 
 # %%
 rule = "to the even neighbour" if rounding == "even" else rounding
 say(f"""
 There is a snag. The first rate, {rates["hit_rate"][0]}, gives {products["hit_rate"][0]} hits, and
-{halves} of the {products.size} products end in a half like this. The thesis does not say what it
-did with them. We round them {rule}, and you can change that with the `rounding` parameter. Even a
-whole product may be one off the true count, since two decimals cannot tell 149, 150 and 151 apart.
+{halves} of the {products.size} products end in a half like this. We round them {rule}, which makes
+that count {counts["hits"][0]}.
 """)
 
 # %% [markdown]
+# The thesis does not say what it did with the halves, so the chapters that model the counts have a
+# `rounding` parameter. Even a whole product may be one off the true count, since two decimals
+# cannot tell 149, 150 and 151 apart.
+#
 # ## One listener at a time
 #
-# No rate is 0 or 1, so d′ and c need no correction. In the code, each table has a row per listener
-# and a column per condition.
+# To describe a listener we need no counts, so we work from the rates as published. None is 0 or 1,
+# and d′ and c need no correction. In the code, each table has a row per listener and a column per
+# condition.
 
 # %%
-scores = davis.scores(rounding)
+scores = davis.scores()
 z_hit = scores["hit_rate"].map(norm.ppf)
 z_false = scores["false_alarm_rate"].map(norm.ppf)
 dprime = z_hit - z_false
@@ -201,13 +208,14 @@ met = {
     "organisation": davis.separated(scores, davis.PAIRS) > 2,
     "mixed": (pairs > 0).any(axis=1) & (pairs < 0).any(axis=1),
     "implicitness": davis.near_unbiased(scores)[davis.IMPLICIT].all(axis=1),
-    "amount": davis.amount_slopes(scores) < 0,
+    "amount": davis.amount_slope(c.abs(), davis.WITH_FEEDBACK) < 0,
 }
 
 # %%
 stated = published("liu_claims").set_index("key").loc[list(met)]
-stand_ins = ("symmetry", "organisation", "implicitness", "amount")
-stated["ours"] = [f"{one.sum()}/10" + "†" * (key in stand_ins) for key, one in met.items()]
+stand_ins = ["symmetry", "organisation", "implicitness", "amount"]
+stated["ours"] = [f"{listeners.sum()}/10" for listeners in met.values()]
+stated.loc[stand_ins, "ours"] += "†"
 stated["published"] = stated["published"].str.replace(" of ", "/")
 headings = {"claim": "Description", "published": "Davis", "ours": "Ours"}
 table(
@@ -219,17 +227,19 @@ table(
 
 # %%
 say(f"""
-The rows with a dagger apply different rules, so a gap there is no evidence against Davis. The
-others need only the rates. Feedback on hits leaves the least bias for {met["least_h"].sum()} of the
-ten listeners, and feedback on correct rejections the most for {met["most_cr"].sum()}, where the
-thesis says "most" of both. For the group's *mean* criterion, the lowest of the four is
-{c[davis.SINGLE].mean().idxmin()} and the highest {c[davis.SINGLE].mean().idxmax()}. A mean can be
-near zero because liberal and conservative listeners cancel: under H, {(c["H"] < 0).sum()} listeners
-are on the liberal side. Bear in mind that Davis scored each block separately, while we score
-averaged rates, and that several of these rankings are very close.
+Feedback on hits leaves the least bias for {met["least_h"].sum()} of the ten listeners, and feedback
+on correct rejections the most for {met["most_cr"].sum()}, where the thesis says "most" of both. For
+the group's *mean* criterion, the lowest of the four is {c[davis.SINGLE].mean().idxmin()} and the
+highest {c[davis.SINGLE].mean().idxmax()}. A mean can be near zero because liberal and conservative
+listeners cancel: under H, {(c["H"] < 0).sum()} listeners are on the liberal side.
 """)
 
 # %% [markdown]
+# The rows with a dagger apply different rules, so a gap there is no evidence against Davis. The
+# others need only the rates. Even so, Davis scored each block separately, while we score averaged
+# rates, and some rankings are so close that a third decimal could reverse them.
+# {ref}`what_reproduced` allows for that.
+#
 # Counting heads has a deeper limit. "Six listeners out of ten" describes these ten people. It does
 # not say how large the bias is in the population that they came from, or how sure we should be. For
 # that Liu turned to a hierarchical model, the subject of {ref}`davis_model`.
@@ -258,8 +268,19 @@ say(f"""Yours is **{listener}**.""")
 # in `fall`.
 
 # %% tags=["solution"]
-# Hint: the table c has listeners as rows; subtract the "all" column from the "none" column.
 fall = c.loc[listener, "none"] - c.loc[listener, "all"]
+
+# %% tags=["solution"]
+self_check(
+    "fall",
+    fall,
+    tolerance=0.01,
+    hint='The table c has listeners as rows; subtract the "all" column from the "none" column.',
+    mistakes={
+        "You subtracted the other way round: a fall is the earlier value minus the later.": -fall,
+        "That is the fall in d′.": dprime.loc[listener, "none"] - dprime.loc[listener, "all"],
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -275,9 +296,23 @@ The fall is {number(fall)}, where a negative value is a rise. The mean of all te
 # `scores`, and store the share in `revealed`.
 
 # %% tags=["solution"]
-# Hint: think about what a "yes" followed by silence must have been, and then a "no".
 own = scores.loc[listener]
 revealed = (own["hit_rate", "H"] + own["false_alarm_rate", "H"]) / 2
+
+# %% tags=["solution"]
+self_check(
+    "revealed",
+    revealed,
+    tolerance=0.005,
+    hint='Think about what a "yes" followed by silence must have been, and then a "no".',
+    mistakes={
+        "You counted only the hits. Silence after a yes also gives the trial away.": own[
+            "hit_rate", "H"
+        ]
+        / 2,
+        "You added the two rates, but each covers only half of the trials.": 2 * revealed,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -293,8 +328,21 @@ perfect reasoner H, FA and H+FA are the same condition.
 # mean. Store its two ends in `t_interval`.
 
 # %% tags=["solution"]
-# Hint: the result of ttest_1samp has a confidence_interval method.
 t_interval = list(ttest_1samp(c["none"], 0).confidence_interval())
+
+# %% tags=["solution"]
+mean, error, sides = c["none"].mean(), c["none"].sem(), np.array([-1, 1])
+self_check(
+    "t_interval",
+    t_interval,
+    tolerance=0.005,
+    hint="The result of ttest_1samp has a confidence_interval method.",
+    mistakes={
+        "You used 1.96. With ten listeners the t quantile is larger.": mean + 1.96 * error * sides,
+        "You used the SD of the listeners, not the standard error of their mean.": mean
+        + (t_interval - mean) * np.sqrt(10),
+    },
+)
 
 # %% tags=["solution"]
 liu = published("liu_table2").set_index(["condition", "parameter"]).loc["none", "mu_c"]

@@ -26,7 +26,9 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Posterior draws per chain. [500, 100000]
 draws = 5000
+# Markov chains. [2, 64]
 chains = 4
 # How half counts are rounded. {even, up, down}
 rounding = "even"
@@ -34,38 +36,35 @@ rounding = "even"
 # %%
 import numpy as np
 
-from sdtlib.models.hierarchical_pymc import (
-    POPULATION,
-    fit_hierarchical,
-    population_draws,
-    summarise,
-)
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.models.fit import summarise
+from sdtlib.models.hierarchical_pymc import POPULATION, fit_hierarchical, population_draws
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import plots as draw
 from sdtlib.papers.liu.claims import END_TOLERANCE, MEAN_TOLERANCE, beside_table2
+from sdtlib.papers.liu.wording import SYMBOLS, excludes_zero, named, quoted
 
 begin()
 
 # %% [markdown]
 # ## Table 2, recomputed
 #
-# We fit Liu's model, with her priors, to the counts recovered from her Table 1. Each parameter is
-# summarised by its posterior mean and a 95% **credible interval**, which holds 95% of the posterior
-# probability. She calls her intervals highest-density ones, but defines them by the 2.5% and 97.5%
-# quantiles. We follow the definition.
+# `fit_hierarchical` is the library's copy of the model that we built in {ref}`davis_model`. We fit
+# it, with Liu's priors, to the counts recovered from her Table 1. Each parameter is summarised by
+# its posterior mean and a 95% **credible interval**, which holds 95% of the posterior probability.
+# She calls her intervals highest-density ones, but defines them by the 2.5% and 97.5% quantiles. We
+# follow the definition.
 
 # %%
 counts = davis.counts(rounding)
 fit = fit_hierarchical(counts, priors="liu", seed=seed, draws=draws, chains=chains)
-summary = summarise(fit)
 both = beside_table2(fit)
 
-# %%
 order = list(both["condition"].unique())
 mu_c, mu_d, sigma_c, sigma_d = (population_draws(fit, name)[order] for name in POPULATION)
 
 
+# %%
 def printed(rows):
     return [f"{number(mean)} {interval(low, high)}" for mean, low, high in rows.to_numpy()]
 
@@ -76,23 +75,25 @@ cells = both.assign(
 ).set_index(["condition", "parameter"])
 shown = cells[["Ours", "Liu"]].stack().unstack("parameter").loc[order, POPULATION]
 table(
-    shown.rename_axis(["Feedback", "Fit"]).set_axis(["μ_c", "μ_d", "σ_c", "σ_d"], axis=1),
+    shown.rename_axis(["Feedback", "Fit"]).rename(columns=SYMBOLS),
     "table2",
     """Posterior means and 95% intervals: ours, and those published in Liu's Table 2. The population
     means (μ) and standard deviations (σ) are those of the criterion (c) and of sensitivity (d).""",
-    data=summary,
+    data=both[["condition", "parameter", "mean", "low", "high"]],
 )
+
+# %% [markdown]
+# Two runs of a sampler never agree exactly, least of all at the ends of an interval, and the
+# published values are rounded. Agreement has to allow for both.
 
 # %%
 agreed = both["agrees"].sum()
 verdict = "reproduced" if agreed == len(both) else "not fully reproduced by this run"
-advice = "" if agreed == len(both) else "Interval ends are noisy in short runs: try more `draws`."
 say(f"""
-Two runs of a sampler never agree exactly, and the published values are rounded. To allow for both,
-we ask for means within {MEAN_TOLERANCE} and interval ends within {END_TOLERANCE}. In
+We ask for means within {MEAN_TOLERANCE} and interval ends within {END_TOLERANCE}. In
 {{numref}}`tab-table2`, {agreed} of the {len(both)} estimates meet that standard: the largest gap is
 {number(both["mean_gap"].max(), 3)} for a mean and {number(both["end_gap"].max(), 3)} for an end.
-**Liu's table is {verdict}.** {advice}
+**Liu's table is {verdict}.**
 """)
 
 # %% [markdown]
@@ -112,27 +113,25 @@ figure(
 )
 
 # %%
-low, high = mu_c.quantile(0.025), mu_c.quantile(0.975)
-biased = [name for name in davis.INCOMPLETE if low[name] > 0 or high[name] < 0]
-undecided = [name for name in davis.INCOMPLETE if name not in biased]
+off_zero = excludes_zero(summarise(mu_c[davis.INCOMPLETE]))
+biased, undecided = off_zero.index[off_zero], off_zero.index[~off_zero]
+single = mu_c[davis.SINGLE].mean().sort_values()
+least = mu_c[davis.INCOMPLETE].mean().abs().idxmin()
 
 # %%
-ours = cells["Ours"]
-single = mu_c[davis.SINGLE].mean().sort_values()
 ranked = listing(f"{name} ({number(mean)})" for name, mean in single.items())
-least = mu_c[davis.INCOMPLETE].mean().abs().idxmin()
 say(f"""
-Start with the extremes. Without feedback the mean criterion is {ours["none", "mu_c"]}, and with
-full feedback it is {ours["all", "mu_c"]}.
+Start with the extremes. Without feedback the mean criterion is {quoted(mu_c["none"])}, and with
+full feedback it is {quoted(mu_c["all"])}.
 
 Feedback on a single outcome lowers the estimate in {(single < mu_c["none"].mean()).sum()} of the 4
 cases. From least to most conservative they run {ranked}. Of all eight incomplete conditions, the
-estimate nearest zero belongs to {least}: {ours[least, "mu_c"]}.
+estimate nearest zero belongs to {least}: {quoted(mu_c[least])}.
 
 Liu reads the figure as showing that the criterion is off the optimum in most incomplete conditions.
 The estimates lean that way, with {(mu_c[davis.INCOMPLETE].mean() > 0).sum()} of the 8 above
 zero. But the interval excludes zero in only {len(biased)}: {listing(biased)}. For
-{listing(undecided)}, ten listeners are too few to tell.
+{listing(undecided)}, it does not.
 """)
 
 # %% [markdown]
@@ -142,7 +141,7 @@ zero. But the interval excludes zero in only {len(biased)}: {listing(biased)}. F
 #
 # And if one interval excludes zero while another does not, the two conditions need not differ. That
 # takes an interval for the *difference*. The thesis computes none, so its rankings describe the
-# estimates and are not tests.
+# estimates and are not tests. {ref}`joint_model` takes up both questions.
 # :::
 #
 # ## Sensitivity
@@ -163,11 +162,12 @@ middle = mu_d[davis.INCOMPLETE].mean()
 say(f"""
 In the eight shuffled conditions the means run from {number(middle.min())} to
 {number(middle.max())}. Without feedback, which always came first, sensitivity is
-{ours["none", "mu_d"]}. With full feedback, always last, it is {ours["all", "mu_d"]}. We return to
-that drop in {{ref}}`davis_discussion`.
+{quoted(mu_d["none"])}. With full feedback, always last, it is {quoted(mu_d["all"])}.
 """)
 
 # %% [markdown]
+# We return to that drop in {ref}`davis_discussion`.
+#
 # ## How much listeners differ
 #
 # The other two parameters describe the spread of people around those means
@@ -194,9 +194,11 @@ figure(
 # %%
 alike = sigma_c.mean().idxmin()
 chance = (sigma_c.idxmin(axis=1) == alike).mean()
+
+# %%
 say(f"""
 The estimated spread of criteria runs from {number(sigma_c.mean().min())} to
-{number(sigma_c.mean().max())}. It is smallest in the condition "{alike}", though the posterior
+{number(sigma_c.mean().max())}. It is smallest for {named([alike])}, though the posterior
 probability that this condition truly has the smallest spread is {chance:.0%}. The spread of
 sensitivity runs from {number(sigma_d.mean().min())} to {number(sigma_d.mean().max())}, and that is
 *after* each listener's tone was adjusted to make them alike.
@@ -210,8 +212,7 @@ say(f"""
 - From the published rates alone, Liu's Table 2 is {verdict}.
 - The mean criterion is {number(mu_c["none"].mean())} without feedback and
   {number(mu_c["all"].mean())} with full feedback.
-- Bias is established in {len(biased)} of the 8 incomplete conditions, and undecided in the
-rest.
+- Bias is established in {len(biased)} of the 8 incomplete conditions, and undecided in the rest.
 - Conditions are fitted one by one, so their ranking is a description and not a test.
 """)
 
@@ -225,7 +226,7 @@ rest.
 mine = np.random.default_rng(seed).choice(davis.INCOMPLETE)
 
 # %%
-say(f"""Yours is **{mine}**.""")
+say(f"""Yours is `mine` = **{mine}**.""")
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 1: a probability from draws
@@ -234,8 +235,20 @@ say(f"""Yours is **{mine}**.""")
 # in `p_positive`.
 
 # %% tags=["solution"]
-# Hint: a posterior probability is the share of draws for which the statement is true.
 p_positive = (mu_c[mine] > 0).mean()
+
+# %% tags=["solution"]
+self_check(
+    "p_positive",
+    p_positive,
+    tolerance=0.002,
+    hint="A posterior probability is the share of draws for which the statement is true.",
+    mistakes={
+        "That is the probability that the population is liberal.": 1 - p_positive,
+        "A probability cannot exceed 1.": 1.03,
+        "That is the mean of the draws, not the share above zero.": mu_c[mine].mean(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It is {p_positive:.1%}. The 95% interval lies above zero when this exceeds 97.5%.""")
@@ -247,8 +260,20 @@ say(f"""It is {p_positive:.1%}. The 95% interval lies above zero when this excee
 # the 95% interval for that drop in `drop`.
 
 # %% tags=["solution"]
-# Hint: subtract draw by draw, and only then take the quantiles.
 drop = np.quantile(mu_c["none"] - mu_c[mine], [0.025, 0.975])
+
+# %% tags=["solution"]
+first, own = (np.quantile(mu_c[name], [0.025, 0.975]) for name in ("none", mine))
+self_check(
+    "drop",
+    drop,
+    tolerance=0.01,
+    hint="Subtract draw by draw, and only then take the quantiles.",
+    mistakes={
+        "You subtracted the ends of the two intervals, not the draws.": first - own,
+        "You subtracted the other way round.": -drop[::-1],
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -265,8 +290,21 @@ knew it could give a different interval.
 # share in `p_h_wins`.
 
 # %% tags=["solution"]
-# Hint: take absolute values of the four columns, and find the smallest in each row.
 p_h_wins = (mu_c[davis.SINGLE].abs().idxmin(axis=1) == "H").mean()
+
+# %% tags=["solution"]
+self_check(
+    "p_h_wins",
+    p_h_wins,
+    tolerance=0.005,
+    hint="Take absolute values of the four columns, and find the smallest in each row.",
+    mistakes={
+        "You found the lowest criterion, not the one nearest zero.": (
+            mu_c[davis.SINGLE].idxmin(axis=1) == "H"
+        ).mean(),
+        "You compared H with all nine other conditions.": (mu_c.abs().idxmin(axis=1) == "H").mean(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

@@ -43,7 +43,7 @@ import pandas as pd
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.page import begin, figure, number, say, table
+from sdtlib.page import begin, figure, number, say, self_check, table
 from sdtlib.report import theory_plots as theory
 from sdtlib.theory.decision import (
     Payoffs,
@@ -71,8 +71,7 @@ ratio = norm.pdf(x, loc=observer_dprime / 2) / norm.pdf(x, loc=-observer_dprime 
 # %%
 say(f"""
 For an observer with d′ = {number(observer_dprime)}, evidence of {x:g} is {number(ratio, 1)} times
-as likely on a signal trial as on a noise trial ({{numref}}`fig-likelihood-ratio`). Where the curves
-cross the ratio is 1, and the observation tells you nothing.
+as likely on a signal trial as on a noise trial ({{numref}}`fig-likelihood-ratio`).
 """)
 
 # %%
@@ -86,6 +85,8 @@ figure(
 )
 
 # %% [markdown]
+# Where the curves cross the ratio is 1, and the observation tells you nothing.
+#
 # With two normal curves of equal width, the ratio simplifies to $\ell(x) = e^{d'x}$. It rises
 # steadily with $x$, so a cut-off on the evidence is also a cut-off on the likelihood ratio. That
 # cut-off is called **β**:
@@ -105,8 +106,10 @@ figure(
 # Weight each stake by the probability of that kind of trial, given your evidence. "Yes" is the
 # better bet when
 #
-# $$P(\text{signal})\,p(x \mid \text{signal})\,(V_H + C_M) >
-#   P(\text{noise})\,p(x \mid \text{noise})\,(V_{CR} + C_{FA}),$$
+# $$\begin{aligned}
+# &P(\text{signal})\,p(x \mid \text{signal})\,(V_H + C_M) \\
+# &> P(\text{noise})\,p(x \mid \text{noise})\,(V_{CR} + C_{FA}),
+# \end{aligned}$$
 #
 # that is, when the likelihood ratio exceeds
 #
@@ -147,8 +150,8 @@ table(
     ),
     "optimal-criteria",
     f"""The ideal observer with d′ = {number(observer_dprime)} in three worlds. Signals occur on
-    half of the laboratory's trials and {rare_signal:.0%} of the others; in the third world a miss
-    costs {miss_cost:g} points.""",
+    half of the laboratory's trials and {100 * rare_signal:g}% of the others; in the third world the
+    cost of a miss is {miss_cost:g}.""",
 )
 
 # %%
@@ -165,13 +168,15 @@ figure(
 outcome = "outweighs" if best[2] < 0 else "does not outweigh"
 say(f"""
 {{numref}}`tab-optimal-criteria` and {{numref}}`fig-expected-value` show the result. When signals
-are rare, the ideal observer moves to c = {number(best[1])} and lets {1 - best_hits[1]:.0%} of them
-go by. That is no failure of attention: it is the policy that gets most answers right. Charge
-{miss_cost:g} points for a miss and the optimum moves to {number(best[2])}, so this cost {outcome}
-the rarity. **Unbiased and optimal are the same thing only when the odds and the stakes balance.**
+are rare, the ideal observer moves to c = {number(best[1])} and lets about {1 - best_hits[1]:.0%} of
+them go by. Set the cost of a miss at {miss_cost:g} and the optimum moves to {number(best[2])}, so
+this cost {outcome} the rarity.
 """)
 
 # %% [markdown]
+# Letting rare signals pass is no failure of attention: it is the policy that gets most answers
+# right. **Unbiased and optimal are the same thing only when the odds and the stakes balance.**
+#
 # ## Designing bias away: forced choice
 #
 # Hearing researchers usually care about sensitivity and find the criterion a nuisance. Their remedy
@@ -247,10 +252,10 @@ figure(
 p_emergency = np.random.default_rng(seed).integers(2, 16) / 100
 
 # %%
-say(
-    f"""On this ward the share is {p_emergency:.0%}. A nurse tells the two kinds apart with d′ =
-    2."""
-)
+say(f"""
+On this ward the share is `p_emergency` = {p_emergency:.0%}. A nurse tells the two kinds apart with
+d′ = 2.
+""")
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 1: the accurate nurse
@@ -259,8 +264,20 @@ say(
 # `best_c`.
 
 # %% tags=["solution"]
-# Hint: with equal stakes the optimal β is the prior odds of noise, and c = ln(β) / d′.
 best_c = np.log((1 - p_emergency) / p_emergency) / 2
+
+# %% tags=["solution"]
+self_check(
+    "best_c",
+    best_c,
+    tolerance=0.005,
+    hint="With equal stakes the optimal β is the prior odds of noise, and c = ln(β) / d′.",
+    mistakes={
+        "You used the odds of a signal. β is the odds of noise.": -best_c,
+        "That is ln(β). Divide it by d′.": 2 * best_c,
+        "You used logarithms to base 10.": best_c / np.log(10),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -276,9 +293,22 @@ and misses {1 - sdtlib.rates(2, best_c)[0]:.0%} of the emergencies. Accuracy is 
 # `implied_cost`.
 
 # %% tags=["solution"]
-# Hint: find c from z(H) = d′/2 − c, turn it into β, and solve the formula for the cost of a miss.
 policy_c = 2 / 2 - norm.ppf(0.99)
 implied_cost = (1 - p_emergency) / p_emergency / np.exp(2 * policy_c)
+
+# %% tags=["solution"]
+self_check(
+    "implied_cost",
+    implied_cost,
+    tolerance=0.02 * implied_cost,
+    hint="Find c from z(H) = d′/2 − c, turn it into β, and solve for the cost of a miss.",
+    mistakes={
+        "You left out the prior odds.": 1 / np.exp(2 * policy_c),
+        "You multiplied the odds by β. The cost of a miss is the odds divided by β.": implied_cost
+        * np.exp(4 * policy_c),
+        "You took c to be −z(H), leaving out d′/2.": implied_cost * np.exp(2),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -294,10 +324,23 @@ run to {sdtlib.rates(2, policy_c)[1]:.0%} of the harmless sounds.
 # gains in `gains`.
 
 # %% tags=["solution"]
-# Hint: the optimal c is different for each d′; optimal_criterion takes an array.
 levels = np.array([0.5, 2, 4])
 ideal = expected_value(levels, optimal_criterion(levels, p_emergency), p_emergency)
 gains = ideal - expected_value(levels, 0, p_emergency)
+
+# %% tags=["solution"]
+one_criterion = expected_value(levels, optimal_criterion(2, p_emergency), p_emergency)
+self_check(
+    "gains",
+    gains,
+    tolerance=0.0005,
+    hint="The optimal c is different for each d′; optimal_criterion takes an array.",
+    mistakes={
+        "A gain cannot be negative: no criterion beats the optimal one.": gains * [1, 1, -1],
+        "You subtracted the better nurse from the worse.": -gains,
+        "You used the criterion for d′ = 2 at every d′.": one_criterion - (ideal - gains),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

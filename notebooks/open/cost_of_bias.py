@@ -27,7 +27,9 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Posterior draws per chain. [500, 100000]
 draws = 2000
+# Markov chains. [2, 64]
 chains = 4
 # How half counts are rounded. {even, up, down}
 rounding = "even"
@@ -38,15 +40,15 @@ stake = 5.0
 import arviz_stats
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
-from sdtlib.page import begin, figure, number, say, table
+from sdtlib.models.fit import summarise
+from sdtlib.page import begin, figure, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import open_plots as draw
-from sdtlib.papers.liu.contrasts import describe
-from sdtlib.papers.liu.cost import cost_of_bias
 from sdtlib.papers.liu.joint import fit_joint
 from sdtlib.papers.liu.wording import named, quoted
-from sdtlib.theory.decision import Payoffs, expected_value, likelihood_ratio, optimal_criterion
+from sdtlib.theory.decision import Payoffs, expected_value, optimal_criterion
 
 begin()
 
@@ -56,13 +58,33 @@ begin()
 # With tones on half the trials, the proportion correct is the mean of the hit rate and the
 # correct-rejection rate:
 #
-# $$P(\text{correct}) = \tfrac12\,\Phi(d'/2 - c) + \tfrac12\,\Phi(d'/2 + c).$$
+# $$\tfrac12\,\Phi(d'/2 - c) + \tfrac12\,\Phi(d'/2 + c).$$
 #
 # The **cost of bias** is what a listener would gain by moving to $c = 0$ with the same d′. We can
 # ask that of two different people. The **typical listener** has the population's mean c and d′. A
 # **random listener** is drawn from the population, with their own habit and their own good and bad
-# runs, and we average the cost over all who might be drawn. `cost_of_bias` does either, and we
-# apply it to every draw from the joint model.
+# runs, and we average the cost over all who might be drawn.
+#
+# That average needs no simulation. If $X$ is normal with mean $m$ and SD $s$, the mean of $\Phi(X)$
+# is $\Phi(m / \sqrt{1 + s^2})$. With SDs of 0, the same function serves for one listener.
+
+
+# %%
+def accuracy(dprime, criterion, sd_d=0, sd_c=0):
+    scale = np.sqrt(1 + sd_d**2 / 4 + sd_c**2)
+    hits = norm.cdf((dprime / 2 - criterion) / scale)
+    rejections = norm.cdf((dprime / 2 + criterion) / scale)
+    return (hits + rejections) / 2
+
+
+def cost(dprime, criterion, sd_d=0, sd_c=0):
+    """Percentage points that listeners would gain if every one of them moved to c = 0."""
+    return 100 * (accuracy(dprime, 0, sd_d) - accuracy(dprime, criterion, sd_d, sd_c))
+
+
+# %% [markdown]
+# We apply it to every posterior draw from the model of {ref}`joint_model`, which `fit_joint` fits
+# again.
 
 # %%
 fit = fit_joint(davis.counts(rounding), seed=seed, draws=draws, chains=chains)
@@ -70,8 +92,8 @@ c, d = fit.mu_c, fit.mu_d
 sd_c = np.hypot(fit.sd["listener_c"], fit.sd["run_c"])
 sd_d = np.hypot(fit.sd["listener_d"], fit.sd["run_d"])
 
-typical = 100 * cost_of_bias(d, c)  # in percentage points
-average = 100 * pd.DataFrame({name: cost_of_bias(d[name], c[name], sd_d, sd_c) for name in c})
+typical = pd.DataFrame({name: cost(d[name], c[name]) for name in c}, c.index)
+average = pd.DataFrame({name: cost(d[name], c[name], sd_d, sd_c) for name in c}, c.index)
 
 # %% [markdown]
 # In her proposed experiment Liu would pay five dollars for each correct answer and charge five for
@@ -79,36 +101,36 @@ average = 100 * pd.DataFrame({name: cost_of_bias(d[name], c[name], sd_d, sd_c) f
 # to wrong costs twice the stake.
 
 # %%
-payoffs = Payoffs(hit=stake, miss=stake, false_alarm=stake, correct_rejection=stake)
-trials = 2 * davis.TRIALS
-earned = trials * expected_value(d, c, 0.5, payoffs)
-lost = trials * cost_of_bias(d, c, payoffs=payoffs)
-per_point = 2 * stake * trials / 100
+trials = 500
+per_point = 2 * stake * trials / 100  # dollars for each percentage point
+lost = per_point * typical
+possible = per_point * (100 * accuracy(d["none"], 0) - 50)  # guessing earns nothing
 
 # %%
 figure(
     draw.costs(
-        {"Typical listener": describe(typical), "Average over listeners": describe(average)},
+        {"Typical listener": summarise(typical), "Average over listeners": summarise(average)},
         per_point,
     ),
     "cost-of-bias",
     f"""What bias cost in each condition, with 95% intervals. The upper scale is for {trials} trials
-    at {stake:g} dollars won or lost on each.""",
+    with \\${stake:g} won or lost on each.""",
     """Ten pairs of intervals. The loss is about three percentage points without feedback and under
     two elsewhere. In every condition the average over listeners exceeds the typical listener's
     loss, which is close to zero wherever hits received feedback.""",
 )
 
 # %%
-error = max(arviz_stats.mcse(one.to_xarray()).to_pandas().max() for one in (typical, average))
+error = max(arviz_stats.mcse(costs.to_xarray()).to_pandas().max() for costs in (typical, average))
+decimals = 0 if stake >= 1 else 2
 table(
     pd.DataFrame(
         {
-            "Correct (%)": 100 * expected_value(d, c).mean(),
+            "Correct (%)": 100 * accuracy(d, c).mean(axis=0),
             "Typical: points": typical.apply(quoted, digits=1),
-            "Typical: dollars": lost.apply(quoted, digits=0),
+            "Typical: dollars": lost.apply(quoted, digits=decimals),
             "Average: points": average.apply(quoted, digits=1),
-            "Average: dollars": (per_point * average).apply(quoted, digits=0),
+            "Average: dollars": (per_point * average).apply(quoted, digits=decimals),
         }
     ).rename_axis("Feedback"),
     "cost-of-bias",
@@ -118,15 +140,13 @@ table(
     digits=1,
     data=pd.concat(
         {
-            "typical_points": describe(typical),
-            "typical_dollars": describe(lost),
-            "average_points": describe(average),
-            "average_dollars": describe(per_point * average),
+            "typical_points": summarise(typical),
+            "typical_dollars": summarise(lost),
+            "average_points": summarise(average),
+            "average_dollars": summarise(per_point * average),
         },
         names=["cost", "condition"],
-    )
-    .drop(columns="excludes")
-    .reset_index(),
+    ).reset_index(),
 )
 
 # %%
@@ -134,11 +154,11 @@ dearest = typical[davis.INCOMPLETE].mean().idxmax()
 cheap = typical.columns[typical.mean() < 0.5]
 say(f"""
 Without feedback, bias cost the typical listener **{quoted(typical["none"], 1)} percentage points**
-({{numref}}`fig-cost-of-bias`, {{numref}}`tab-cost-of-bias`). That is {quoted(lost["none"], 0)}
-dollars over the condition, out of the {number((earned + lost)["none"].mean(), 0)} that the same
-ears could have earned. The dearest incomplete feedback was {dearest}, at
-{quoted(typical[dearest], 1)} points. For {named(cheap)} the estimate is under
-half a point.
+({{numref}}`fig-cost-of-bias`, {{numref}}`tab-cost-of-bias`). That is
+{quoted(lost["none"], decimals)} dollars over the condition, out of the
+{number(possible.mean(), decimals)} that the same ears could have earned. The dearest incomplete
+feedback was {dearest}, at {quoted(typical[dearest], 1)} points. For {named(cheap)} the estimate is
+under half a point.
 """)
 
 # %% [markdown]
@@ -152,18 +172,23 @@ half a point.
 # but their losses add up.
 
 # %%
-scatter = 100 * cost_of_bias(d["all"], 0, sd_d, sd_c)
-hearing = 100 * (expected_value(d["none"], 0) - expected_value(d["all"], 0))
+scatter = cost(d["all"], 0, sd_d, sd_c)
+hearing = 100 * (accuracy(d["none"], 0) - accuracy(d["all"], 0))
+
+# %%
+say(f"""
+Under full feedback the typical listener lost {quoted(typical["all"], 1)} points, while listeners on
+average lost {quoted(average["all"], 1)}. Even with a mean criterion of exactly zero, their scatter
+would cost {quoted(scatter, 1)}.
+""")
+
+# %% [markdown]
+# **An unbiased group is not a group of unbiased people.** (The model gives every condition the same
+# scatter, and {ref}`robustness` shows that one listener supplies a good part of it.)
 
 # %%
 larger = "more" if hearing.mean() > (typical["none"] - typical["all"]).mean() else "less"
 say(f"""
-Under full feedback the typical listener lost {quoted(typical["all"], 1)} points, while listeners on
-average lost {quoted(average["all"], 1)}. Even with a mean criterion of exactly zero, their scatter
-would cost {quoted(scatter, 1)}. **An unbiased group is not a group of unbiased people.** (The model
-gives every condition the same scatter, and {{ref}}`robustness` shows that one listener supplies
-a good part of it.)
-
 For scale, the fall in d′ from the first condition to the last would cost an unbiased listener
 {quoted(hearing, 1)} points. That is {larger} than the typical listener gained by shedding their
 bias, which was {quoted(typical["none"] - typical["all"], 1)}.
@@ -177,11 +202,11 @@ bias, which was {quoted(typical["none"] - typical["all"], 1)}.
 # waiting until the chance of a tone is $\beta / (1 + \beta)$. The best β here is 1.
 
 # %%
-beta = likelihood_ratio(c, d)
+beta = np.exp(d * c)
 sureness = beta / (1 + beta)
 
 # %%
-ratios = describe(beta)
+ratios = summarise(beta)
 table(
     pd.DataFrame(
         {
@@ -192,7 +217,7 @@ table(
     ).rename_axis("Feedback"),
     "cost-beta",
     "The typical listener's criterion as a likelihood ratio, with 95% intervals.",
-    data=ratios.drop(columns="excludes").rename_axis("condition").reset_index(),
+    data=ratios.rename_axis("condition").reset_index(),
 )
 
 # %%
@@ -209,8 +234,8 @@ Without feedback the typical listener demanded a likelihood ratio of {quoted(bet
 # %%
 say(f"""
 - Bias cost the typical listener {number(typical["none"].mean(), 1)} points of accuracy without
-  feedback, or {number(lost["none"].mean(), 0)} dollars in {trials} trials. With any feedback the
-  estimate is at most {number(typical.mean().drop("none").max(), 1)} points.
+  feedback, or {number(lost["none"].mean(), decimals)} dollars in {trials} trials. With any feedback
+  the estimate is at most {number(typical.mean().drop("none").max(), 1)} points.
 - The loss grows with the square of c, so differences between people cost something even when the
   group is unbiased.
 - **In your own study,** report what a bias costs beside its size, and use the cost to choose your
@@ -239,8 +264,19 @@ Your condition is **{mine}**, where the typical listener has `my_d` = {number(my
 # Guess first, and then store it in `factor`.
 
 # %% tags=["solution"]
-# Hint: divide one call of cost_of_bias(d′, c) by another.
-factor = cost_of_bias(my_d, 2 * my_c) / cost_of_bias(my_d, my_c)
+factor = cost(my_d, 2 * my_c) / cost(my_d, my_c)
+
+# %% tags=["solution"]
+self_check(
+    "factor",
+    factor,
+    tolerance=0.01,
+    hint="Divide one call of cost(d′, c) by another.",
+    mistakes={
+        "The cost does not grow in proportion to the bias.": 2,
+        "You divided the smaller cost by the larger.": 1 / factor,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It grows {number(factor)} times. The square law says 4, and is best for small biases.""")
@@ -252,9 +288,23 @@ say(f"""It grows {number(factor)} times. The square law says 4, and is best for 
 # of 0, 0.01, …, 1, find the largest that qualifies at your listener's d′. Store it in `edge`.
 
 # %% tags=["solution"]
-# Hint: cost_of_bias takes an array of criteria, and one point is 0.01.
 criteria = np.linspace(0, 1, 101)
-edge = criteria[cost_of_bias(my_d, criteria) < 0.01].max()
+edge = criteria[cost(my_d, criteria) < 1].max()
+
+# %% tags=["solution"]
+self_check(
+    "edge",
+    edge,
+    tolerance=0.001,
+    hint="The function cost takes an array of criteria.",
+    mistakes={
+        "That is the first criterion that costs too much, not the last that qualifies.": edge
+        + 0.01,
+        "The function cost gives percentage points, so the limit is 1 and not 0.01.": criteria[
+            cost(my_d, criteria) < 0.01
+        ].max(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""The region is ±{number(edge)}. By this standard, ±0.1 is a strict one.""")
@@ -267,14 +317,26 @@ say(f"""The region is ±{number(edge)}. By this standard, ±0.1 is a strict one.
 # trial do they lose against the best one? Store the loss in `ward_loss`.
 
 # %% tags=["solution"]
-# Hint: the best criterion is no longer zero, so find it with optimal_criterion.
 ward = Payoffs(hit=5, miss=50, false_alarm=5, correct_rejection=5)
 best = optimal_criterion(my_d, 0.5, ward)
 ward_loss = float(expected_value(my_d, best, 0.5, ward) - expected_value(my_d, my_c, 0.5, ward))
 
 # %% tags=["solution"]
+gain = expected_value(my_d, best, 0.5, ward) - expected_value(my_d, 0, 0.5, ward)
+self_check(
+    "ward_loss",
+    ward_loss,
+    tolerance=0.01 * ward_loss,
+    hint="The best criterion is no longer zero, so find it with optimal_criterion.",
+    mistakes={
+        "You compared their criterion with c = 0, which is no longer the best.": ward_loss - gain,
+        "That is the loss of an unbiased listener, not of yours.": gain,
+    },
+)
+
+# %% tags=["solution"]
 say(f"""
-They lose {number(ward_loss)} dollars a trial, against {number(10 * cost_of_bias(my_d, my_c), 3)} in
+They lose {number(ward_loss)} dollars a trial, against {number(cost(my_d, my_c) / 10, 3)} in
 the balanced task. The best criterion is now {number(best)}, so being "unbiased" is itself a costly
 mistake.
 """)

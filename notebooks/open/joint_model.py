@@ -24,39 +24,39 @@
 # - tell "no bias" from "no evidence of bias".
 #
 # **Before you start:** {ref}`davis_experiment` and {ref}`davis_reanalysis`.
-# **Time:** about 40 minutes.
+# **Time:** about 50 minutes.
 # :::
 
 # %% tags=["parameters"]
 seed = 1
+# Posterior draws per chain. [500, 100000]
 draws = 2000
+# Markov chains. [2, 64]
 chains = 4
 # How half counts are rounded. {even, up, down}
 rounding = "even"
 # Half-width of the region of practical equivalence for c. [0.01, 1]
 rope = 0.1
+# SD of the mean criterion if there is a bias, for Bayes factors. [0.05, 2]
+bias_prior_sd = 0.5
 
 # %%
+from itertools import combinations
+
+import arviz_stats
+import bambi as bmb
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
-from sdtlib.page import begin, figure, listing, number, say, table
+import sdtlib
+from sdtlib.models.fit import summarise
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import open_plots as draw
-from sdtlib.papers.liu.contrasts import (
-    WITH_HITS,
-    WITHOUT_HITS,
-    amount_slope,
-    describe,
-    jointly_nonzero,
-    judge,
-    pairwise,
-)
-from sdtlib.papers.liu.cost import cost_of_bias
-from sdtlib.papers.liu.davis import IMPLICIT, INCOMPLETE, PAIRS, SINGLE
-from sdtlib.papers.liu.joint import fit_joint, joint_model
-from sdtlib.papers.liu.wording import named, quoted, verdicts
-from sdtlib.papers.source import source
+from sdtlib.papers.liu.davis import IMPLICIT, INCOMPLETE, PAIRS, SINGLE, WITH_HITS, WITHOUT_HITS
+from sdtlib.papers.liu.wording import excludes_zero, named, quoted
+from sdtlib.theory.decision import expected_value
 
 begin()
 
@@ -66,27 +66,64 @@ begin()
 # Call one listener's 500 trials in one condition a **run**. The criterion of listener $i$ in
 # condition $k$ has three parts, and so has their d′:
 #
-# $$c_{ik} = \mu_{c,k} + u_i + v_{ik}, \qquad u_i \sim N(0, \sigma_\text{listener}), \qquad
-# v_{ik} \sim N(0, \sigma_\text{run}).$$
+# $$\begin{aligned}
+# c_{ik} &= \mu_{c,k} + u_i + v_{ik}, \\
+# u_i &\sim \text{Normal}(0, \sigma_\text{listener}), \\
+# v_{ik} &\sim \text{Normal}(0, \sigma_\text{run}).
+# \end{aligned}$$
 #
 # The habit $u_i$ follows a listener everywhere, so it cancels when we compare conditions. The
 # listener-by-condition term $v_{ik}$ does not. It holds both a personal reaction to that feedback
 # and an ordinary off day, which one run per condition cannot separate. Leave it out, and the model
 # will credit every such wobble to the feedback.
 #
-# In Bambi this is a probit regression on counts, with `signal` coded ±0.5:
+# This is a probit regression on counts. Each run gives two rows: its "yes" answers to signals, and
+# to noise. With `signal` coded ±0.5, a slope on it is a d′ and an intercept is −c.
 
 # %%
-say(source(joint_model))
+counts = davis.counts(rounding)
+counts["run"] = counts["participant"] + " in " + counts["condition"]
+runs = counts[["participant", "condition", "run"]].astype("category")
+
+signal = runs.assign(signal=0.5, yes=counts["hits"], trials=250)
+noise = runs.assign(signal=-0.5, yes=counts["false_alarms"], trials=250)
+
+# %%
+spread = bmb.Prior("HalfStudentT", nu=3, sigma=1)
+model = bmb.Model(
+    "p(yes, trials) ~ 0 + condition + condition:signal"  # each condition's −c and d′
+    " + (signal | participant)"  # what a listener brings to every condition
+    " + (signal | run)",  # what is peculiar to one run
+    pd.concat([signal, noise], ignore_index=True),
+    family="binomial",
+    link="probit",
+    priors={
+        "common": bmb.Prior("Normal", mu=0, sigma=5),
+        "group_specific": bmb.Prior("Normal", mu=0, sigma=spread),
+    },
+)
 
 # %% [markdown]
 # The priors are weakly informative: Normal(0, 5) on each mean and half-t(3, 0, 1) on each SD.
 # Unlike Liu's model, this one gives all conditions the same spread. {ref}`robustness` checks that.
+#
+# `model.fit()` would sample it. We use {ref}`the book's own sampler <fast_sampler>`, which is
+# quicker and runs until it has converged. Then we put the draws in tables, a row for each.
 
 # %%
-fit = fit_joint(davis.counts(rounding), seed=seed, draws=draws, chains=chains)
-c, d, sd = fit.mu_c, fit.mu_d, fit.sd  # a row for each draw; c and d have a column per condition
+posterior = sdtlib.sample(model, draws=draws, chains=chains, seed=seed)["posterior"]
+flat = posterior.to_dataset().stack(sample=["chain", "draw"]).transpose("sample", ...)
 
+c = -flat["condition"].to_pandas()[list(davis.FEEDBACK)]
+d = flat["condition:signal"].to_pandas()[list(davis.FEEDBACK)]
+sd = pd.DataFrame(
+    {
+        "listener_c": flat["1|participant_sigma"].to_series(),
+        "run_c": flat["1|run_sigma"].to_series(),
+        "listener_d": flat["signal|participant_sigma"].to_series(),
+        "run_d": flat["signal|run_sigma"].to_series(),
+    }
+)
 habit = sd["listener_c"] ** 2 / (sd["listener_c"] ** 2 + sd["run_c"] ** 2)
 
 # %%
@@ -110,14 +147,47 @@ the part which comparing people with themselves removes.
 # | overlaps the region, and excludes zero | not zero |
 # | reaches beyond the region, and includes zero | undecided |
 
+
 # %%
-bias = judge(c, rope)
-widths = [rope / 2, rope, 2 * rope, 3 * rope]
-by_width = {width: judge(c, width) for width in widths}
+def verdict(low, high, rope):
+    if -rope < low and high < rope:
+        return "negligible"
+    if low > rope or high < -rope:
+        return "substantial"
+    if low > 0 or high < 0:
+        return "not zero"
+    return "undecided"
+
+
+# %% [markdown]
+# We apply that rule to each column of a table of draws. The ends of an interval have Monte Carlo
+# error, so a † marks any end within two such errors of zero or of the region's edge. There, another
+# seed may change the verdict.
+
+
+# %%
+def equivalence(draws, rope):
+    found = summarise(draws)
+    found["inside"] = (draws.abs() < rope).mean()
+    found["verdict"] = [verdict(row.low, row.high, rope) for row in found.itertuples()]
+
+    errors = [
+        arviz_stats.mcse(draws.to_xarray(), method="quantile", prob=p) for p in (0.025, 0.975)
+    ]
+    found["mcse"] = np.maximum(*errors).to_pandas()
+    ends = found[["low", "high"]].abs()
+    close = np.minimum(ends, (ends - rope).abs()).min(axis=1) < 2 * found["mcse"]
+    found["marked"] = found["verdict"].mask(close, found["verdict"] + " †")
+    return found
+
+
+bias = equivalence(c, rope)
+by_width = {width: equivalence(c, width) for width in (rope / 2, rope, 2 * rope, 3 * rope)}
+edge_cost = expected_value(dprime=1, criterion=0) - expected_value(dprime=1, criterion=rope)
 
 # %%
 figure(
-    draw.forest(bias, "Mean criterion, μ_c", rope),
+    draw.forest(bias, r"Mean criterion, $\mu_c$", rope),
     "joint-bias",
     f"""The mean criterion in each condition under the joint model, with 95% intervals. The grey
     band is the region of practical equivalence, ±{rope:g}.""",
@@ -125,61 +195,175 @@ figure(
     feedback lies furthest right, followed by CR, M and FA. The other six cross zero.""",
 )
 
-
 # %%
-def earned(found, verdict):
-    return named(found.index[found["verdict"] == verdict])
-
-
-negligible = (
-    f"Bias is shown to be negligible for {earned(bias, 'negligible')}."
-    if (bias["verdict"] == "negligible").any()
-    else "No condition is shown to be unbiased."
+verdicts = "; ".join(
+    f"**{word}** for {named(rows.index)}" for word, rows in bias.groupby("verdict", sort=False)
 )
 reach = bias[["low", "high"]].abs().max(axis=1)
 say(f"""
 We take ±{rope:g}. A criterion at its edge costs a listener with d′ = 1 about
-{number(100 * cost_of_bias(1, rope))} percentage points of accuracy. In {{numref}}`fig-joint-bias`
-the bias is substantial for {earned(bias, "substantial")}, and not zero for
-{earned(bias, "not zero")}. **{negligible}** Full feedback gives {quoted(c["all"])}: to call
-that unbiased, you must be willing to overlook a c of {number(reach["all"])}.
-{{numref}}`tab-joint-rope` shows how much the choice of region matters, and marks the close calls.
+{100 * edge_cost:.2g} percentage points of accuracy. In {{numref}}`fig-joint-bias` the bias is
+{verdicts}. Full feedback gives {quoted(c["all"])}: to call that unbiased, you must be willing to
+overlook a c of {number(reach["all"])}. {{numref}}`tab-joint-rope` shows how much the choice of
+region matters.
 """)
 
 # %%
 table(
     pd.DataFrame(
         {
-            f"±{width:g}": found["inside"].map(number) + ", " + verdicts(found, "")["Verdict"]
+            f"±{width:g}": found["inside"].map(number) + ", " + found["marked"]
             for width, found in by_width.items()
         }
     ).rename_axis("Feedback"),
     "joint-rope",
     f"""The probability that the mean criterion lies in each region, and the verdict. Interval ends
-    have Monte Carlo errors of up to {number(bias["mcse"].max(), 3)}. Here and below, † marks an end
-    within two such errors of zero or of the region's edge, where another seed may change the
-    verdict.""",
+    have Monte Carlo errors of up to {number(bias["mcse"].max(), 3)}.""",
     data=pd.concat(by_width, names=["rope", "condition"]).reset_index(),
 )
 
 # %% [markdown]
+# ## Evidence of no bias, or no evidence of bias?
+#
+# A second way to ask takes "unbiased" literally, and sets two hypotheses against each other. One
+# says that a condition's mean criterion is exactly 0. The other says that there is a bias, drawn
+# from a normal distribution around 0 with an SD of $w$. The **Bayes factor** is how many times
+# better the second predicted the data {cite:p}`kass1995`. By custom, a factor above 3 is evidence
+# for a bias, one below 1/3 is evidence against, and anything between settles nothing.
+#
+# Here it takes little work. All that the data say about a condition's mean is in its estimate $m$.
+# Given the model's SDs, $m$ is very nearly normal around the truth, with a variance of
+#
+# $$s^2 = \frac{\sigma^2_\text{listener} + \sigma^2_\text{run} + e^2}{10},$$
+#
+# where $e$ is the binomial error of one run's c. So without a bias $m$ has the variance $s^2$
+# around 0, and with one it has $s^2 + w^2$. We do not know the SDs, so we average each density over
+# their posterior draws, which rest on how listeners differ and not on where the means lie.
+
+# %%
+binomial_variance = (davis.scores()["criterion_se"] ** 2).mean()
+
+
+def bayes_factor(condition, prior_sd):
+    m = c[condition].mean()
+    variance = (sd["listener_c"] ** 2 + sd["run_c"] ** 2 + binomial_variance[condition]) / 10
+    biased = norm.pdf(m, 0, np.sqrt(variance + prior_sd**2)).mean()
+    unbiased = norm.pdf(m, 0, np.sqrt(variance)).mean()
+    return biased / unbiased
+
+
+# %% [markdown]
+# The answer depends on $w$, which must say what size of bias you would expect if there were one. A
+# hypothesis that spreads its bets over huge biases loses to "none" whenever the bias is small,
+# which is why the Normal(0, 5) that served for estimation will not serve for a test. The default,
+# 0.5, expects biases that cost a few points of accuracy. We also try a wide range around it.
+
+# %%
+factors = pd.Series({name: bayes_factor(name, bias_prior_sd) for name in c})
+for_bias, against_bias = factors.index[factors > 3], factors.index[factors < 1 / 3]
+unsettled = factors.index[factors.between(1 / 3, 3)]
+
+prior_sds = np.geomspace(0.05, 2, 40)
+curves = pd.DataFrame({name: [bayes_factor(name, w) for w in prior_sds] for name in c}, prior_sds)
+
+
+# %%
+def odds(factor):
+    if factor > 100:  # out here the draws say too little about the tail
+        return "over 100 : 1"
+    return f"{factor:.1f} : 1" if factor >= 1 else f"1 : {1 / factor:.1f}"
+
+
+evidence = pd.DataFrame({"bf10": factors, "p_rope": bias["inside"], "verdict": bias["verdict"]})
+evidence["favours"] = "neither"
+evidence.loc[for_bias, "favours"] = "a bias"
+evidence.loc[against_bias, "favours"] = "no bias"
+table(
+    pd.DataFrame(
+        {
+            "Bias : no bias": factors.map(odds),
+            "Evidence for": evidence["favours"],
+            f"Against ±{rope:g}": bias["marked"],
+        }
+    ).rename_axis("Feedback"),
+    "joint-evidence",
+    f"""Each condition's Bayes factor, when a bias would be drawn from Normal(0, {bias_prior_sd:g}),
+    beside the verdict on its interval.""",
+    data=evidence.rename_axis("condition").reset_index(),
+)
+
+# %%
+negligible = (bias["verdict"] == "negligible").sum() or "none"
+say(f"""
+With $w$ = {bias_prior_sd:g} ({{numref}}`tab-joint-evidence`):
+
+- there is **evidence of a bias** for {named(for_bias)};
+- there is **evidence of no bias** for {named(against_bias)};
+- there is **too little evidence either way** for {named(unsettled)}.
+
+No factor favours "no bias" by more than {number(1 / factors.min(), 1)} to 1. The interval lies
+within ±{rope:g} in {negligible} of the ten conditions.
+""")
+
+# %%
+figure(
+    draw.sensitivity(curves, bias_prior_sd, enough=3),
+    "joint-sensitivity",
+    """How each Bayes factor moves with the size of bias that is expected. Above the grey band is
+    evidence for a bias, and below it evidence against. The dotted line is the table's prior.""",
+    """Ten curves. The one for no feedback rises off the top of its panel. Those for CR, M and FA
+    rise and fall again. The other six start near 1 and fall through the band as the prior
+    widens.""",
+)
+
+# %%
+narrowest = curves.index[(curves < 1 / 3).any(axis=1)].min()
+say(f"""
+In {{numref}}`fig-joint-sensitivity`, no condition gives evidence of no bias until $w$ reaches about
+{number(narrowest, 1)}. The evidence for a bias holds at every width from 0.1 to 2 for
+{named(curves.columns[(curves.loc[0.1:] > 3).all()])}.
+""")
+
+# %% [markdown]
+# The two methods ask different questions, and can disagree without contradiction. A Bayes factor
+# can prefer "no bias" to "a sizeable bias" while the interval still holds biases that you would
+# care about. Report both, each with the width that you chose. And remember that both concern the
+# population's *mean*: single listeners stray from it by the SDs above.
+#
 # ## Davis's four questions
 #
 # {cite:t}`davis2015` answered his questions one listener at a time. For the population, each is a
 # **contrast**: a subtraction, done in every posterior draw.
 
+
 # %%
+def pairwise(means, conditions):
+    return pd.DataFrame({f"{b} − {a}": means[b] - means[a] for a, b in combinations(conditions, 2)})
+
+
+slope = davis.amount_slope(c, INCOMPLETE)
+given_hits = davis.amount_slope(c, WITH_HITS)
 questions = {
     "Symmetry": pairwise(c, SINGLE),
     "Organisation": pairwise(c, PAIRS),
-    "Implicitness": {f"{name} − all": c[name] - c["all"] for name in IMPLICIT},
-    "Amount": {
-        "Per outcome": amount_slope(c, INCOMPLETE),
-        "Per outcome, given hits": amount_slope(c, WITH_HITS),
-    },
+    "Implicitness": pd.DataFrame({f"{name} − all": c[name] - c["all"] for name in IMPLICIT}),
+    "Amount": pd.DataFrame({"Per outcome": slope, "Per outcome, given hits": given_hits}),
 }
-answers = {name: judge(contrasts, rope) for name, contrasts in questions.items()}
-hits_matter = c[WITHOUT_HITS].mean(axis=1) - c[WITH_HITS].mean(axis=1)
+answers = {name: equivalence(contrasts, rope) for name, contrasts in questions.items()}
+
+# %% [markdown]
+# Symmetry takes six contrasts, and six tries are six chances of a false positive. So we also
+# widen those intervals until all six hold together in 95% of the draws.
+
+
+# %%
+def jointly_nonzero(draws):
+    mean, spread = draws.mean(), draws.std()
+    furthest = ((draws - mean) / spread).abs().max(axis=1)
+    return list(draws.columns[mean.abs() > furthest.quantile(0.95) * spread])
+
+
+survivors = jointly_nonzero(questions["Symmetry"])
 
 # %%
 figure(
@@ -193,38 +377,31 @@ figure(
 
 
 # %%
-def detected(found):
-    return listing(found.index[found["excludes"]], "none of them")
-
-
-def same(found):
-    alike = (found["verdict"] == "negligible").sum()
-    return f"{alike or 'none'} of the differences can be called negligible"
+def tally(found):
+    differ, alike = excludes_zero(found).sum(), (found["verdict"] == "negligible").sum()
+    return f"a difference is shown in {differ or 'none'} and equivalence in {alike or 'none'}"
 
 
 symmetry, organisation, implicitness, amount = answers.values()
-survivors = listing(jointly_nonzero(questions["Symmetry"]), "no pair")
-slope, given_hits = questions["Amount"].values()
 first_three = pd.concat([symmetry, organisation, implicitness])["verdict"]
 undecided = f"{(first_three == 'undecided').sum()} of the {len(first_three)} contrasts"
-falls = "Bias falls" if amount["high"].iloc[0] < 0 else "Bias does not clearly fall"
+falls = "Bias falls" if amount["high"]["Per outcome"] < 0 else "Bias does not clearly fall"
 say(f"""
-{{numref}}`fig-joint-questions` holds the answers. For the first three questions,
-{undecided} are undecided: ten listeners show neither a difference nor its absence.
+{{numref}}`fig-joint-questions` holds the answers. For the first three questions, ten listeners
+leave {undecided} undecided, showing neither a difference nor its absence.
 
-**Symmetry: are the four single outcomes alike?** Of the six differences, the interval excludes zero
-for {detected(symmetry)}. CR exceeds H by {quoted(c["CR"] - c["H"])}. But six tries are six chances.
-Widen the intervals until all six hold together with 95% probability, and they separate {survivors}.
-Meanwhile {same(symmetry)}.
+**Symmetry: are the four single outcomes alike?** Of the six contrasts, {tally(symmetry)}. CR
+exceeds H by {quoted(c["CR"] - c["H"])}. The widened intervals separate
+{listing(survivors, "no pair")}.
 
-**Organisation: does it matter which two outcomes are paired?** Of three intervals,
-{organisation["excludes"].sum() or "none"} exclude zero, and {same(organisation)}.
+**Organisation: does it matter which two outcomes are paired?** Of the three contrasts,
+{tally(organisation)}.
 
 **Implicitness: can listeners use feedback that is only implied?** In {listing(IMPLICIT)} the mean
 criteria are {listing(quoted(c[name]) for name in IMPLICIT)}. The probabilities that they are
 negligible are {listing(f"{bias['inside'][name]:.0%}" for name in IMPLICIT)}, beside
 {bias["inside"]["all"]:.0%} for full feedback. Set against full feedback directly,
-{implicitness["excludes"].sum() or "none"} of the intervals exclude zero, and {same(implicitness)}.
+{tally(implicitness)}.
 
 **Amount: is more feedback better?** {falls} as feedback grows. Across the eight shuffled
 conditions, each further outcome changes c by {quoted(slope)}.
@@ -247,20 +424,25 @@ figure(
 )
 
 # %%
-enough = describe({"hits": hits_matter, "more": given_hits})["excludes"]
+hits_matter = c[WITHOUT_HITS].mean(axis=1) - c[WITH_HITS].mean(axis=1)
+
+# %%
+clear = excludes_zero(summarise(pd.DataFrame({"hits": hits_matter, "more": given_hits})))
 reading = (
     "Feedback on hits could explain the whole trend."
-    if enough["hits"] and not enough["more"]
+    if clear["hits"] and not clear["more"]
     else "The two explanations are hard to tell apart."
 )
 say(f"""
 The three conditions without feedback on hits are more conservative than the five with it by
 {quoted(hits_matter)}. Among those five, a further outcome changes c by {quoted(given_hits)}.
-{reading} We chose this contrast after seeing the data, so treat it as a hypothesis. A condition
-such as M+FA+CR would test it.
+{reading}
 """)
 
 # %% [markdown]
+# We chose this contrast after seeing the data, so treat it as a hypothesis. A condition such as
+# M+FA+CR would test it.
+#
 # ## Liu's comparisons
 #
 # Liu's third and fourth chapters compare conditions by their posterior means. We write each
@@ -278,38 +460,46 @@ claims = {
     },
     "The rest fall short of full": {f"{name} − all": c[name] - c["all"] for name in others},
 }
-tested = {claim: judge(contrasts, rope) for claim, contrasts in claims.items()}
+tested = {claim: equivalence(pd.DataFrame(pairs), rope) for claim, pairs in claims.items()}
+as_good = equivalence(pairwise(c, ["all", "H+M"]), rope).loc["H+M − all"]
 h_best = (c[SINGLE].abs().idxmin(axis=1) == "H").mean()
 
 # %%
 everything = pd.concat(tested, names=["claim", "contrast"])
-rows = pd.concat({claim: verdicts(found, "Contrast") for claim, found in tested.items()})
-rows = rows.rename_axis(["Claim", "Contrast"]).reset_index()
+rows = everything.reset_index()
+ends = list(map(interval, rows["low"], rows["high"]))
 table(
-    rows.assign(Claim=rows["Claim"].mask(rows["Claim"].duplicated(), "")),
+    pd.DataFrame(
+        {
+            "Claim": rows["claim"].mask(rows["claim"].duplicated(), ""),
+            "Contrast": rows["contrast"],
+            "Verdict": rows["marked"],
+            "Estimate": rows["estimate"].map(number) + " " + ends,
+            "P(negligible)": rows["inside"],
+        }
+    ),
     "joint-claims",
     f"""Liu's comparative claims as contrasts in the mean criterion: posterior mean, 95% interval,
     and the probability of lying within ±{rope:g}. Intervals are not widened for their number.""",
-    data=everything.reset_index(),
+    data=rows,
 )
 
 # %%
-held = [(found["low"] > 0).sum() for found in tested.values()]
-match = judge({"H+M": c["H+M"] - c["all"]}, rope).iloc[0]
-as_good = "is shown" if match["verdict"] == "negligible" else "is not established"
+_, beats_none, h_beats, hm_beats, short = ((found["low"] > 0).sum() for found in tested.values())
+shown = "is shown" if as_good["verdict"] == "negligible" else "is not established"
 say(f"""
-In {{numref}}`tab-joint-claims`, {(everything["mean"] > 0).sum()} of the {len(everything)} estimates
+In {{numref}}`tab-joint-claims`, {(rows["estimate"] > 0).sum()} of the {len(rows)} estimates
 point her way, as they should, since her claims describe these same data. The test is the interval,
-and {sum(held)} lie above zero. Her headline, the drop from no feedback to full feedback, is
-{quoted(c["none"] - c["all"])}. Incomplete feedback clearly beats no feedback in
-{held[1]} of 8 conditions.
+and {(rows["low"] > 0).sum()} lie above zero. Her headline, the drop from no feedback to full
+feedback, is {quoted(c["none"] - c["all"])}. Incomplete feedback clearly beats no feedback in
+{beats_none} of 8 conditions.
 
-The finer rankings ask more of ten listeners. H clearly beats {held[2]} of its 3 rivals, and the
+The finer rankings ask more of ten listeners. H clearly beats {h_beats} of its 3 rivals, and the
 probability that it is the least biased of the four is {h_best:.0%}. H+M clearly beats
-{held[3] or "none"} of its 4. Of the other seven incomplete conditions, {held[4]} can be shown
+{hm_beats or "none"} of its 4. Of the other seven incomplete conditions, {short} can be shown
 to fall short of full feedback. She also finds H+M as good as full feedback. That difference is
-{quoted(c["H+M"] - c["all"])}, negligible with probability {match["inside"]:.0%}, so the equivalence
-{as_good}.
+{quoted(c["H+M"] - c["all"])}, negligible with probability {as_good["inside"]:.0%}, so the
+equivalence {shown}.
 """)
 
 # %% [markdown]
@@ -335,25 +525,25 @@ def steps(means):
 
 
 c_steps, d_steps = steps(c), steps(d)
+d_pairs = summarise(pairwise(d, INCOMPLETE))
 
 
 # %%
 def drift(found):
-    enough = "cannot" if describe(found)["excludes"]["gap"] else "could"
+    enough = "cannot" if excludes_zero(summarise(found))["gap"] else "could"
     return (
         f"falls by {quoted(found['early'])} and then by {quoted(found['late'])}. The steps differ "
         f"by {quoted(found['gap'])}, so a steady drift alone {enough} account for them"
     )
 
 
-d_pairs = pairwise(d, INCOMPLETE)
 say(f"""
 The criterion {drift(c_steps)}. But people often learn fastest at the start, and that would look
 just like an effect of feedback.
 
 Sensitivity {drift(d_steps)}. Liu calls it stable across the middle eight. Of their 28 differences,
-{describe(d_pairs)["excludes"].sum() or "none"} exclude zero, though the intervals leave room for
-gaps as large as {number(describe(d_pairs)[["low", "high"]].abs().max(axis=None))}.
+{excludes_zero(d_pairs).sum() or "none"} exclude zero, though the intervals leave room for
+gaps as large as {number(d_pairs[["low", "high"]].abs().max(axis=None))}.
 """)
 
 # %% [markdown]
@@ -363,7 +553,8 @@ gaps as large as {number(describe(d_pairs)[["low", "high"]].abs().max(axis=None)
 say(f"""
 - From no feedback to full feedback the criterion falls by {quoted(c["none"] - c["all"])}. The
   design cannot say how much of that is due to feedback and how much to time.
-- We took "unbiased" to mean within ±{rope:g}. {negligible}
+- Against biases of about {bias_prior_sd:g}, there is evidence of no bias for {named(against_bias)}.
+  The bias is shown to lie within ±{rope:g} in {negligible} of the ten conditions.
 - On symmetry, organisation and implicitness, {undecided} are undecided.
 - Among the shuffled conditions, c changes by {quoted(slope)} per outcome fed back. {reading}
 - **In your own study,** fit one model with terms for people and for people in conditions. Name
@@ -389,8 +580,20 @@ say(f"""Yours are `first` = **{first}** and `second` = **{second}**.""")
 # other? Store it in `p_alike`.
 
 # %% tags=["solution"]
-# Hint: subtract the two columns of c, and count the draws whose absolute value is below 0.2.
 p_alike = ((c[first] - c[second]).abs() < 0.2).mean()
+
+# %% tags=["solution"]
+gap = c[first] - c[second]
+self_check(
+    "p_alike",
+    p_alike,
+    tolerance=0.005,
+    hint="Subtract the two columns of c, and count the draws whose absolute value is below 0.2.",
+    mistakes={
+        "You left out the absolute value.": max((gap < 0.2).mean(), (gap > -0.2).mean()),
+        "You allowed 0.1 either way, not 0.2.": (gap.abs() < 0.1).mean(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It is {p_alike:.0%}, and it would be lower for any stricter idea of "alike".""")
@@ -403,8 +606,21 @@ say(f"""It is {p_alike:.0%}, and it would be lower for any stricter idea of "ali
 # the result in `narrowing`.
 
 # %% tags=["solution"]
-# Hint: the denominator is the square root of c[first].var() + c[second].var().
 narrowing = (c[first] - c[second]).std() / np.sqrt(c[first].var() + c[second].var())
+
+# %% tags=["solution"]
+paired = (c[first] - c[second]).std()
+self_check(
+    "narrowing",
+    narrowing,
+    tolerance=0.01,
+    hint="The denominator is the square root of c[first].var() + c[second].var().",
+    mistakes={
+        "You added the two SDs. It is the variances that add.": paired
+        / (c[first].std() + c[second].std()),
+        "That is the ratio of the variances, not of the SDs.": narrowing**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -417,13 +633,26 @@ The interval is {narrowing:.0%} as wide. Separate groups would each need about
 #
 # Suppose that a condition's true mean criterion is 0. Its estimate from $n$ listeners has a
 # standard error of about $s/\sqrt{n}$, where $s^2$ is the sum of the two squared SDs of c (use
-# their posterior means). For an 80% chance that the 95% interval falls within ±0.1, that error must
-# be at most 0.1 / (1.96 + 1.28). Store the smallest such $n$ in `needed`.
+# their posterior means, unrounded). For an 80% chance that the 95% interval falls within ±0.1, that
+# error must be at most 0.1 / (1.96 + 1.28). Store the smallest such $n$ in `needed`.
 
 # %% tags=["solution"]
-# Hint: solve s / √n = 0.1 / 3.24 for n, and round up.
 s = np.hypot(sd["listener_c"].mean(), sd["run_c"].mean())
 needed = np.ceil((3.24 * s / 0.1) ** 2)
+
+# %% tags=["solution"]
+rounded = np.hypot(*sd[["listener_c", "run_c"]].mean().round(2))
+self_check(
+    "needed",
+    needed,
+    tolerance=0,
+    hint="Solve s / √n = 0.1 / 3.24 for n, and round up.",
+    mistakes={
+        "You rounded down, which leaves the error too large.": needed - 1,
+        "You rounded the SDs before using them.": np.ceil((3.24 * rounded / 0.1) ** 2),
+        "You left out the 1.28, which is what gives an 80% chance.": np.ceil((1.96 * s / 0.1) ** 2),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""About {needed:.0f} listeners. Showing that a bias is absent takes a large study.""")

@@ -28,7 +28,9 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Posterior draws per chain. [500, 100000]
 draws = 2000
+# Markov chains. [2, 64]
 chains = 4
 replications = 1000
 # How half counts are rounded. {even, up, down}
@@ -37,15 +39,16 @@ rounding = "even"
 # %%
 import numpy as np
 import pandas as pd
+from scipy import stats
 
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+import sdtlib
+from sdtlib.models.fit import summarise
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import open_plots as draw
-from sdtlib.papers.liu.contrasts import WITH_HITS, WITHOUT_HITS, amount_slope, describe
 from sdtlib.papers.liu.joint import fit_joint
-from sdtlib.papers.liu.quadrature import PRIORS, SIZE, gamma_precision, jointly, separately
-from sdtlib.papers.liu.replicas import features, replicas
-from sdtlib.papers.liu.wording import named, quoted
+from sdtlib.papers.liu.quadrature import DRAWS, integrate_joint, measured
+from sdtlib.papers.liu.wording import SYMBOLS, excludes_zero, named, quoted
 from sdtlib.papers.published import published
 
 begin()
@@ -57,34 +60,83 @@ begin()
 # So we take a short cut. With 500 trials, the error in a listener's measured c or d′ is very nearly
 # normal. The means can then be integrated out by algebra and the SDs on a grid
 # {cite:p}`gelman2013`. Every refit uses the same random numbers, which leaves their differences
-# almost free of noise. `separately` fits Liu's model in this way, and `jointly` fits ours.
+# almost free of noise.
 #
-# A short cut must first be checked against the long way round.
+# Here is the short cut for one measure in one condition. Given σ, the mean μ is normal around a
+# weighted average of the listeners' scores. So we draw σ from its grid, and then μ.
+
+# %%
+sigma = np.geomspace(0.001, 10, 600)
+
+
+def draw_population(scores, errors, log_prior, rng):
+    weights = 1 / (sigma[:, None] ** 2 + errors**2)
+    precision = weights.sum(axis=1) + 0.001  # the last term is Liu's prior on μ
+    centre = weights @ scores / precision
+
+    misfit = weights @ scores**2 - precision * centre**2
+    log_likelihood = (np.log(weights).sum(axis=1) - np.log(precision) - misfit) / 2
+    log_mass = log_likelihood + log_prior(sigma) + np.log(sigma)  # the grid's steps grow with σ
+    cumulative = np.exp(log_mass - log_mass.max()).cumsum()
+
+    point = np.searchsorted(cumulative, rng.random(DRAWS) * cumulative[-1])
+    return centre[point] + rng.standard_normal(DRAWS) / np.sqrt(precision[point]), sigma[point]
+
+
+# %% [markdown]
+# Liu's model is that, for c and for d′ in each condition. Her prior is on the precision, so we
+# carry it over to σ.
+
+
+# %%
+def gamma_precision(epsilon):
+    """The log density of σ, up to a constant, when 1/σ² is Gamma(ε, ε)."""
+    return lambda sigma: -(2 * epsilon + 1) * np.log(sigma) - epsilon / sigma**2
+
+
+her_prior = gamma_precision(0.001)
+
+
+def integrate_liu(counts, log_prior=her_prior, *, seed):
+    rng, scored = np.random.default_rng(seed), measured(counts)
+    fit = {}
+    for letter, measure in {"c": "criterion", "d": "dprime"}.items():
+        means, spreads = {}, {}
+        for name in davis.FEEDBACK:
+            scores, errors = scored[measure, name].to_numpy(), scored[f"{measure}_se", name]
+            means[name], spreads[name] = draw_population(scores, errors.to_numpy(), log_prior, rng)
+        fit[f"mu_{letter}"], fit[f"sigma_{letter}"] = pd.DataFrame(means), pd.DataFrame(spreads)
+    return fit
+
+
+# %% [markdown]
+# The library's `integrate_joint` does the same for the joint model, on a grid of two SDs. A short
+# cut must first be checked against the long way round.
 
 # %%
 counts = davis.counts(rounding)
-liu, joint = separately(counts, seed=seed), jointly(counts, seed=seed)
+liu, joint = integrate_liu(counts, seed=seed), integrate_joint(counts, seed=seed)
 exact = fit_joint(counts, seed=seed, draws=draws, chains=chains)
 
 
 # %% tags=["hide-input"]
 def summary(fit):
-    return pd.concat({name: describe(one) for name, one in fit.items()})
+    return pd.concat({parameter: summarise(values) for parameter, values in fit.items()})
 
 
-ENDS = ["low", "high"]
+ENDS, VALUES = ["low", "high"], ["estimate", "low", "high"]
 table2 = published("liu_table2").set_index(["parameter", "condition"])
 original = summary(liu).rename_axis(table2.index.names)
-liu_gap = (original[table2.columns] - table2).abs().max()
-joint_gap = (describe(joint.mu_c)[table2.columns] - describe(exact.mu_c)[table2.columns]).abs()
+liu_gap = (original[VALUES] - table2.rename(columns={"mean": "estimate"})).abs().max()
+joint_gap = (summarise(joint.mu_c) - summarise(exact.mu_c)).abs()
 
 # %%
 say(f"""
-The short cut is within {number(liu_gap["mean"], 3)} of all 40 means in Liu's Table 2, and within
-{number(liu_gap[ENDS].max(), 3)} of their interval ends. For the joint model's mean criteria it is
-within {number(joint_gap["mean"].max(), 3)} of the exact sampler, and
-{number(joint_gap[ENDS].max(axis=None), 3)} at the ends. Each fit has {SIZE:,} independent draws, so
-a mean criterion has a Monte Carlo error of at most
+The short cut is within {number(liu_gap["estimate"], 3)} of all 40 means in Liu's Table 2, and
+within {number(liu_gap[ENDS].max(), 3)} of their interval ends. For the joint model's mean criteria
+it is within {number(joint_gap["estimate"].max(), 3)} of the exact sampler, and
+{number(joint_gap[ENDS].max(axis=None), 3)} at the ends. Each fit has {DRAWS:,} independent draws,
+so a mean criterion has a Monte Carlo error of at most
 {number(liu["mu_c"].sem().max(), 4)}, and the ends of its interval about three times that.
 """)
 
@@ -101,26 +153,48 @@ a mean criterion has a Monte Carlo error of at most
 # **The listeners.** We leave out each in turn.
 
 # %%
-lowest, highest = davis.extreme_counts()
-tables = {"up": davis.counts("up"), "down": davis.counts("down"), "low": lowest, "high": highest}
-people = counts["participant"]
+priors = {
+    "Gamma(.00001, .00001)": gamma_precision(0.00001),
+    "Gamma(.001, .001)": her_prior,
+    "Gamma(.1, .1)": gamma_precision(0.1),
+    "uniform": np.zeros_like,
+    "half-t(3, 1)": stats.t(3).logpdf,
+    "half-normal(0.25)": stats.halfnorm(scale=0.25).logpdf,
+}
 
 
-def refit(model):
-    fits = {("Prior", name): model(counts, prior, seed=seed) for name, prior in PRIORS.items()}
-    fits |= {("Counts", name): model(other, seed=seed) for name, other in tables.items()}
-    for one in people.unique():
-        fits["Listener left out", one] = model(counts[people != one], seed=seed)
-    return fits
+def more_yes(counts, extra):
+    changed = counts.copy()
+    changed[["hits", "false_alarms"]] += extra
+    changed[["misses", "correct_rejections"]] -= extra
+    return changed
 
 
-variants = pd.concat({change: summary(fit) for change, fit in refit(separately).items()})
+# Half a hundredth of 250 trials is 1¼ answers either way.
+up, down = davis.counts("up"), davis.counts("down")
+tables = {"up": up, "down": down, "low": more_yes(up, -1), "high": more_yes(down, 1)}
 
 # %%
+people = counts["participant"]
+PRIOR, COUNTS, LISTENER = "Prior", "Counts", "Listener left out"
+
+
+def refits(integrate):
+    for name, log_prior in priors.items():
+        yield (PRIOR, name), integrate(counts, log_prior, seed=seed)
+    for name, other in tables.items():
+        yield (COUNTS, name), integrate(other, seed=seed)
+    for person in people.unique():
+        yield (LISTENER, person), integrate(counts[people != person], seed=seed)
+
+
+variants = pd.concat({change: summary(fit) for change, fit in refits(integrate_liu)})
 variants = variants.rename_axis(["change", "refit", "parameter", "condition"])
+
+# %%
 criteria = variants.xs("mu_c", level="parameter")
 figure(
-    draw.refits(describe(liu["mu_c"]), criteria, "Mean criterion, μ_c"),
+    draw.refits(summarise(liu["mu_c"]), criteria, r"Mean criterion, $\mu_c$"),
     "robust-refits",
     """Liu's mean criteria. Under each coloured 95% interval, a grey line shows the same interval
     after one change.""",
@@ -130,18 +204,15 @@ figure(
 
 # %% tags=["hide-input"]
 unchanged = original.loc[variants.index.droplevel(["change", "refit"])].set_axis(variants.index)
-shifts = (variants[table2.columns] - unchanged[table2.columns]).abs()
+shifts = (variants[VALUES] - unchanged[VALUES]).abs().rename(columns={"estimate": "mean"})
 shifts["end"] = shifts[ENDS].max(axis=1)
 largest = shifts.groupby(["change", "parameter"])[["mean", "end"]].max()
-before = describe(liu["mu_c"])["excludes"]
-flipped = criteria[(variants["excludes"] != unchanged["excludes"]).xs("mu_c", level="parameter")]
-kinds = list(variants.index.unique("change"))
+flipped = variants[excludes_zero(variants) != excludes_zero(unchanged)].query("parameter == 'mu_c'")
+
 cells = largest["mean"].map("{:.3f}".format) + largest["end"].map(" ({:.3f})".format)
+cells = cells.unstack().loc[[PRIOR, COUNTS, LISTENER], list(SYMBOLS)]
 table(
-    cells.unstack()
-    .loc[kinds, ["mu_c", "mu_d", "sigma_c", "sigma_d"]]
-    .set_axis(["μ_c", "μ_d", "σ_c", "σ_d"], axis=1)
-    .rename_axis("Change"),
+    cells.rename(columns=SYMBOLS).rename_axis("Change"),
     "robust-shifts",
     """The furthest that any refit moves a posterior mean of Liu's model, in any condition. In
     brackets, the furthest that it moves the end of an interval.""",
@@ -151,26 +222,23 @@ table(
 # %%
 moved = largest["mean"]
 worst = moved.xs("mu_c", level="parameter").idxmax()
-culprit = {
-    "Prior": "the prior",
-    "Counts": "the rounding",
-    "Listener left out": "who was in the sample",
-}[worst]
-halves = shifts.query("change == 'Counts' and refit in ['up', 'down']")["mean"].max()
+culprit = {PRIOR: "the prior", COUNTS: "the rounding", LISTENER: "who was in the sample"}[worst]
+halves = shifts.query("change == @COUNTS and refit in ['up', 'down']")["mean"].max()
+before = excludes_zero(original.loc["mu_c"])
 flips = [
-    f"{condition} {'excludes' if row['excludes'] else 'includes'} zero "
-    f"{'without' if change == kinds[2] else 'under'} {name} {interval(*row[ENDS], 3)}"
-    for (change, name, condition), row in flipped.iterrows()
+    f"{condition} {'includes' if before[condition] else 'excludes'} zero "
+    f"{'without' if change == LISTENER else 'under'} {name} {interval(*row[ENDS], 3)}"
+    for (change, name, _, condition), row in flipped.iterrows()
 ]
 say(f"""
 For the mean criterion, **what matters most is {culprit}** ({{numref}}`fig-robust-refits`,
-{{numref}}`tab-robust-shifts`). No prior moves it by more than {number(moved["Prior", "mu_c"], 3)},
-and no set of counts by more than {number(moved["Counts", "mu_c"], 3)}. The rule for halves moves
+{{numref}}`tab-robust-shifts`). No prior moves it by more than {number(moved[PRIOR, "mu_c"], 3)},
+and no set of counts by more than {number(moved[COUNTS, "mu_c"], 3)}. The rule for halves moves
 none of the 40 means by more than {number(halves, 3)}. One listener can move a mean criterion by
-{number(moved[kinds[2], "mu_c"], 3)}.
+{number(moved[LISTENER, "mu_c"], 3)}.
 
-The prior has its say on the spreads, moving σ_c by up to {number(moved["Prior", "sigma_c"])} and
-σ_d by up to {number(moved["Prior", "sigma_d"])}, and through them on the *width* of the other
+The prior has its say on the spreads, moving σ_c by up to {number(moved[PRIOR, "sigma_c"])} and
+σ_d by up to {number(moved[PRIOR, "sigma_d"])}, and through them on the *width* of the other
 intervals. The Gamma prior does its real damage when an SD might be near zero. Liu's data protect
 her, for no SD's interval reaches below {number(original["low"][["sigma_c", "sigma_d"]].min())}.
 
@@ -187,21 +255,25 @@ verdict changes in {len(flips)} of {len(criteria)} cases: {listing(flips)}.
 # %%
 def findings(fit):
     c = fit.mu_c
-    return {
-        "none − all": c["none"] - c["all"],
-        "CR − H": c["CR"] - c["H"],
-        "Per outcome": amount_slope(c, davis.INCOMPLETE),
-        "No hits − hits": c[WITHOUT_HITS].mean(axis=1) - c[WITH_HITS].mean(axis=1),
-    }
+    no_hits, hits = c[davis.WITHOUT_HITS].mean(axis=1), c[davis.WITH_HITS].mean(axis=1)
+    return pd.DataFrame(
+        {
+            "none − all": c["none"] - c["all"],
+            "CR − H": c["CR"] - c["H"],
+            "Per outcome": davis.amount_slope(c, davis.INCOMPLETE),
+            "No hits − hits": no_hits - hits,
+        }
+    )
 
 
-joint_fits = refit(jointly)
-contrasts = pd.concat({change: describe(findings(fit)) for change, fit in joint_fits.items()})
-habits = {name: fit.sd["listener_c"] for (_, name), fit in joint_fits.items()}
+joint_fits = dict(refits(integrate_joint))
+contrasts = pd.concat({change: summarise(findings(fit)) for change, fit in joint_fits.items()})
+kept = excludes_zero(contrasts).groupby(level=2, sort=False).sum()
+habits = pd.DataFrame({change: fit.sd["listener_c"] for change, fit in joint_fits.items()})
 
 # %%
 figure(
-    draw.refits(describe(findings(joint)), contrasts, "Difference in c"),
+    draw.refits(summarise(findings(joint)), contrasts, "Difference in c"),
     "robust-contrasts",
     "Four contrasts of the joint model, each above its 95% intervals after one change.",
     """Three panels of four intervals with their refits. None minus all stays far from zero
@@ -209,14 +281,12 @@ figure(
 )
 
 # %%
-kept = contrasts["excludes"].groupby(level=2, sort=False).sum()
 tally = listing(f"{n} for *{name}*" for name, n in kept.items())
 fragile = listing((f"*{name}*" for name in kept.index[kept < len(joint_fits)]), "none of them")
-without = pd.DataFrame({one: habits[one] for one in people.unique()})
+without, by_prior = habits[LISTENER], habits[PRIOR].mean()
 key = without.mean().idxmin()
 rest = without.mean().drop(key)
-by_prior = pd.Series({name: habits[name].mean() for name in PRIORS})
-own = davis.scores(rounding)["criterion"].mean(axis=1)
+own = davis.scores()["criterion"].mean(axis=1)
 say(f"""
 Of the {len(joint_fits)} refits in {{numref}}`fig-robust-contrasts`, the number whose interval
 excludes zero is {tally}. So a single change can undo {fragile}.
@@ -226,27 +296,89 @@ One person matters far more to another part of the model. The SD of listeners' h
 {number(by_prior.max())}, and leaving out any of nine listeners puts it between
 {number(rest.min())} and {number(rest.max())}. **Without {key} it is {quoted(without[key])}.** That
 listener's criterion averages {number(own[key])}, while the others' averages run from
-{number(own.drop(key).min())} to {number(own.drop(key).max())}. This is no reason to discard anyone.
-It does mean that we know little about how often such people turn up.
+{number(own.drop(key).min())} to {number(own.drop(key).max())}.
 """)
 
 # %% [markdown]
+# This is no reason to discard anyone. It does mean that we know little about how often such people
+# turn up.
+#
 # ## Could the models have produced these data?
 #
 # A result can survive every refit and still come from the wrong model. In a **posterior predictive
 # check** we let the model run the experiment many times, and see whether the real data stand out.
 #
 # Simulating the *same* listeners again would be no test, for both models have a c and a d′ to spend
-# on every pair of counts. So each replica recruits ten *new* listeners. We then look at features
-# that at least one of the models was never told to match.
+# on every pair of counts. So each replica takes one posterior draw and recruits ten *new*
+# listeners. Under Liu's model they vary afresh in every condition. Under the joint model they also
+# bring a habit to all ten. Arrays run over replica, listener and condition.
+
 
 # %%
-scores = davis.scores(rounding)
-observed = features(*(scores[name].to_numpy()[None] for name in ("dprime", "criterion"))).iloc[0]
+def replicas(fit, size, rng):
+    """The measured d′ and c of new listeners, under Liu's fit or the joint one."""
+    chosen = rng.integers(len(fit["mu_c"]), size=size)
+    true = []
+    for letter in "dc":
+        values = fit[f"mu_{letter}"].to_numpy()[chosen, None]
+        if f"habit_{letter}" in fit:
+            habit = fit[f"habit_{letter}"].to_numpy()[chosen, None]
+            values = values + habit * rng.standard_normal((size, 10, 1))
+        spread = fit[f"sigma_{letter}"].to_numpy()[chosen, None]
+        true.append(values + spread * rng.standard_normal((size, 10, 10)))
 
-models = {"Liu's model": liu, "Joint model": exact}
-predicted = {name: features(*replicas(fit, 10, replications, seed)) for name, fit in models.items()}
-above = pd.DataFrame({name: (one >= observed).mean() for name, one in predicted.items()})
+    yes = rng.binomial(250, sdtlib.rates(*true))
+    z_hit, z_false = stats.norm.ppf(yes.clip(0.5, 249.5) / 250)
+    return z_hit - z_false, -(z_hit + z_false) / 2
+
+
+models = {
+    "Liu's model": liu,
+    "Joint model": {
+        "mu_c": exact.mu_c,
+        "mu_d": exact.mu_d,
+        "habit_c": exact.sd[["listener_c"]],
+        "habit_d": exact.sd[["listener_d"]],
+        "sigma_c": exact.sd[["run_c"]],
+        "sigma_d": exact.sd[["run_d"]],
+    },
+}
+
+# %% [markdown]
+# We then look at features that at least one of the models was never told to match.
+
+
+# %%
+def mean_correlation(z):
+    # The variance of a sum of k standard scores is k + k(k − 1) × their mean correlation.
+    k = z.shape[2]
+    return (z.sum(axis=2).var(axis=1) - k) / (k * (k - 1))
+
+
+def features(dprime, criterion):
+    z_d, z_c = stats.zscore(dprime, axis=1), stats.zscore(criterion, axis=1)
+    spread = criterion.std(axis=1, ddof=1)
+    z_listener = stats.zscore(criterion.mean(axis=2), axis=1)
+    return pd.DataFrame(
+        {
+            "Correlation of c across conditions": mean_correlation(z_c),
+            "Correlation of d′ across conditions": mean_correlation(z_d),
+            "Correlation of c with d′": (z_c * z_d).mean(axis=(1, 2)),
+            "Mean SD of c": spread.mean(axis=1),
+            "Largest ÷ smallest SD of c": spread.max(axis=1) / spread.min(axis=1),
+            "Most extreme listener's c, in SDs": abs(z_listener).max(axis=1),
+        }
+    )
+
+
+# %%
+scores = davis.scores()
+observed = features(np.array([scores["dprime"]]), np.array([scores["criterion"]])).iloc[0]
+predicted = {
+    name: features(*replicas(fit, replications, np.random.default_rng(seed)))
+    for name, fit in models.items()
+}
+above = pd.DataFrame({name: (values >= observed).mean() for name, values in predicted.items()})
 
 # %%
 figure(
@@ -270,6 +402,11 @@ table(
     digits=dict.fromkeys(models, 3),
 )
 
+# %% [markdown]
+# Call it a misfit when under 2.5% of replicas are as extreme as the data. Liu's model treats each
+# condition as a fresh group of people, so it expects no correlation across conditions. A misfit
+# there spoils comparisons between conditions, and does not in itself harm her estimate for any one.
+
 # %%
 tail = np.minimum(above, 1 - above)
 
@@ -283,17 +420,15 @@ def misfits(model):
 lone = (
     f"A normal population seldom yields anyone as far out as {key}. The listeners may be a mixture "
     "of types, as Liu suspected of the wider population, or the tails may be heavy."
-    if tail["Joint model"].iloc[-1] < 0.025
+    if tail["Joint model"]["Most extreme listener's c, in SDs"] < 0.025
     else ""
 )
 ratio = "Largest ÷ smallest SD of c"
 shared = "is consistent with" if tail["Joint model"][ratio] >= 0.025 else "is at odds with"
 say(f"""
-Call it a misfit when under 2.5% of replicas are as extreme ({{numref}}`fig-robust-checks`,
-{{numref}}`tab-robust-checks`). Liu's model misfits {misfits("Liu's model")}. It treats each
-condition as a fresh group of people, so it expects no correlation across conditions, where the real
-criteria correlate at {number(observed.iloc[0])}. That spoils comparisons between conditions, and
-does not in itself harm her estimate for any one.
+Liu's model misfits {misfits("Liu's model")}. The real criteria correlate at
+{number(observed["Correlation of c across conditions"])} across conditions
+({{numref}}`fig-robust-checks`, {{numref}}`tab-robust-checks`).
 
 The joint model misfits {misfits("Joint model")}. {lone}
 
@@ -312,8 +447,8 @@ listeners were most alike under full feedback should be read in that light.
 
 # %%
 say(f"""
-- Liu's mean criteria move by at most {number(moved["Prior", "mu_c"], 3)} with the prior,
-  {number(moved["Counts", "mu_c"], 3)} with the counts and {number(moved[kinds[2], "mu_c"], 3)} with
+- Liu's mean criteria move by at most {number(moved[PRIOR, "mu_c"], 3)} with the prior,
+  {number(moved[COUNTS, "mu_c"], 3)} with the counts and {number(moved[LISTENER, "mu_c"], 3)} with
   one listener. Her spreads are less secure than her means.
 - The drop from no feedback to full feedback excludes zero in {kept["none − all"]} of
   {len(joint_fits)} refits, and CR − H in {kept["CR − H"]}.
@@ -334,12 +469,24 @@ say(f"""Your two listeners, in `pair`, are **{listing(pair)}**.""")
 # %% [markdown] tags=["exercise"]
 # ### Exercise 1: two stay at home
 #
-# Refit Liu's model without both of your listeners, passing `seed=seed`. Store the posterior mean of
-# μ_c without feedback in `eight`.
+# Use `integrate_liu`, with `seed=seed`, to refit without both of your listeners. Store the
+# posterior mean of μ_c without feedback in `eight`.
 
 # %% tags=["solution"]
-# Hint: counts[~people.isin(pair)] keeps the other eight.
-eight = separately(counts[~people.isin(pair)], seed=seed)["mu_c"]["none"].mean()
+eight = integrate_liu(counts[~people.isin(pair)], seed=seed)["mu_c"]["none"].mean()
+
+# %% tags=["solution"]
+refit = integrate_liu(counts[~people.isin(pair)], seed=seed)
+self_check(
+    "eight",
+    eight,
+    tolerance=0.003,
+    hint="The rows counts[~people.isin(pair)] are those of the other eight.",
+    mistakes={
+        "That is the estimate from all ten listeners.": liu["mu_c"]["none"].mean(),
+        "That is the SD, σ_c, and not the mean.": refit["sigma_c"]["none"].mean(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It is {number(eight)}, against {number(liu["mu_c"]["none"].mean())} with all ten.""")
@@ -351,8 +498,19 @@ say(f"""It is {number(eight)}, against {number(liu["mu_c"]["none"].mean())} with
 # posterior mean of σ_c under full feedback in `inflated`.
 
 # %% tags=["solution"]
-# Hint: the prior is the second argument of separately, and the parameter is "sigma_c".
-inflated = separately(counts, gamma_precision(1), seed=seed)["sigma_c"]["all"].mean()
+inflated = integrate_liu(counts, gamma_precision(1), seed=seed)["sigma_c"]["all"].mean()
+
+# %% tags=["solution"]
+self_check(
+    "inflated",
+    inflated,
+    tolerance=0.005,
+    hint='The prior is the second argument of integrate_liu, and the parameter is "sigma_c".',
+    mistakes={
+        "That is the estimate under Liu's own prior.": liu["sigma_c"]["all"].mean(),
+        "That is the variance, not the SD.": inflated**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -364,13 +522,26 @@ but forbids SDs well below √ε, so whether it is vague depends on the scale of
 # ### Exercise 3: a check of your own
 #
 # Count the runs, out of 100, whose measured criterion is below zero. In what share of the joint
-# model's replicas, from `replicas(exact, 10, 2000, seed)`, is that count at least as large? Store
-# the share in `p_liberal`.
+# model's replicas is that count at least as large? Use 2,000 of them, and store the share in
+# `p_liberal`.
 
 # %% tags=["solution"]
-# Hint: replicas returns d′ and then c, each shaped (replica, listener, condition).
 liberal = (scores["criterion"] < 0).sum().sum()
-p_liberal = ((replicas(exact, 10, 2000, seed)[1] < 0).sum(axis=(1, 2)) >= liberal).mean()
+_, replicated = replicas(models["Joint model"], 2000, np.random.default_rng(seed))
+p_liberal = ((replicated < 0).sum(axis=(1, 2)) >= liberal).mean()
+
+# %% tags=["solution"]
+conservative = (replicated > 0).sum(axis=(1, 2))
+self_check(
+    "p_liberal",
+    p_liberal,
+    tolerance=0.045,
+    hint="The function replicas returns d′ and then c, by replica, listener and condition.",
+    mistakes={
+        "That is the share of all replicated runs that are liberal.": (replicated < 0).mean(),
+        "You counted conservative runs in the replicas.": (conservative >= liberal).mean(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

@@ -27,7 +27,9 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Posterior draws per chain. [500, 100000]
 draws = 2000
+# Markov chains. [2, 64]
 chains = 4
 replications = 1000
 # How half counts are rounded. {even, up, down}
@@ -38,17 +40,20 @@ shares_removed = [0.25, 0.5, 1.0]
 wanted_power = 0.8
 
 # %%
+from bisect import bisect_left
+
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import sdtlib
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import open_plots as draw
 from sdtlib.papers.liu.joint import fit_joint
-from sdtlib.papers.liu.quadrature import jointly
-from sdtlib.papers.liu.training import MAX_GROUP, as_design, assurance, group_size, outcome, t_power
+from sdtlib.papers.liu.quadrature import integrate_joint
 from sdtlib.papers.liu.wording import quoted
+from sdtlib.theory.measures import z_variance
 
 begin()
 
@@ -76,21 +81,37 @@ begin()
 # and the joint model supplies every term. Dividing the bias by the score's SD gives Cohen's *d* for
 # a training that removes all of it.
 
+
 # %%
-counts = davis.counts(rounding)
-fit = fit_joint(counts, seed=seed, draws=draws, chains=chains)
+def outcome(fit, conditions, trials=500):
+    """Draws of an untrained listener's mean score, and of the three parts of its variance."""
+    mu_d, mu_c, k = fit.mu_d[conditions], fit.mu_c[conditions], len(conditions)
+    hit, false = sdtlib.rates(mu_d, mu_c)
+    binomial = (z_variance(hit, trials / 2) + z_variance(false, trials / 2)) / 4
+    return pd.DataFrame(
+        {
+            "bias": mu_c.mean(axis=1),
+            "listener": fit.sd["listener_c"] ** 2,
+            "run": fit.sd["run_c"] ** 2 / k,
+            "binomial": binomial.mean(axis=1) / k,
+        }
+    )
 
 
 def full_effect(parts):
     return abs(parts["bias"]) / np.sqrt(parts["listener"] + parts["run"] + parts["binomial"])
 
 
-tests = {"Incomplete feedback": davis.INCOMPLETE, "No feedback": ["none"]}
+# %%
+counts = davis.counts(rounding)
+fit = fit_joint(counts, seed=seed, draws=draws, chains=chains)
+
+main, lean = "Incomplete feedback", "No feedback"
+tests = {main: davis.INCOMPLETE, lean: ["none"]}
 parts = {test: outcome(fit, conditions) for test, conditions in tests.items()}
-effects = {test: full_effect(one) for test, one in parts.items()}
+effects = {test: full_effect(parts[test]) for test in tests}
 
 # %%
-main, lean = tests
 say(f"""
 Under incomplete feedback the bias to be removed is {quoted(parts[main]["bias"])}, which makes *d* =
 {quoted(effects[main])}. With no feedback it is {quoted(parts[lean]["bias"])}, and *d* =
@@ -106,6 +127,40 @@ Under incomplete feedback the bias to be removed is {quoted(parts[main]["bias"])
 # know. This is called **assurance** {cite:p}`ohagan2005`. Both come from the noncentral t
 # distribution, with no simulation.
 
+
+# %%
+def t_power(n, effect, variance_ratio=1):
+    """The chance that Welch's test, with n in each group, finds Cohen's d in its direction."""
+    df = (n - 1) * (1 + variance_ratio) ** 2 / (1 + variance_ratio**2)
+    critical = stats.t.isf(0.025, df)
+    return stats.nct.sf(critical, df, abs(effect) * np.sqrt(n / 2))
+
+
+def assurance(n, effects, variance_ratio=1):
+    """Mean power over draws of the effect. To save time, 200 quantiles stand for the draws."""
+    points = min(np.size(effects), 200)
+    spaced = np.quantile(effects, (np.arange(points) + 0.5) / points, method="hazen")
+    return t_power(n, spaced, variance_ratio).mean()
+
+
+# %% [markdown]
+# Power rises with the group size, so a binary search finds the smallest group that will do. Given
+# one effect it plans for power, and given draws it plans for assurance. We check it against the
+# sizes that textbooks give for small, medium and large effects.
+
+# %%
+LARGEST = 100_000
+
+
+def group_size(effects, target=0.8, variance_ratio=1):
+    n = bisect_left(
+        range(LARGEST + 1), target, lo=2, key=lambda n: assurance(n, effects, variance_ratio)
+    )
+    return n if n <= LARGEST else np.inf
+
+
+assert [group_size(d) for d in (0.2, 0.5, 0.8)] == [394, 64, 26]
+
 # %%
 shares = sorted(set(shares_removed))
 cases = {(test, share): share * effects[test] for test in tests for share in shares}
@@ -117,7 +172,12 @@ plan = pd.DataFrame(
     index=pd.MultiIndex.from_tuples(cases, names=["test", "share"]),
 )
 
+
 # %%
+def percent(share):
+    return f"{100 * share:g}%"
+
+
 sizes = np.unique(np.geomspace(3, 3000, 40).round().astype(int))
 curves = pd.DataFrame(
     [
@@ -132,7 +192,7 @@ figure(
     "training-power",
     f"""The chance of detecting the training, by the share of the bias that it removes. Dotted lines
     are power at the best guess and solid lines are assurance. The grey line is
-    {wanted_power:.0%}.""",
+    {percent(wanted_power)}.""",
     """Two panels of rising curves against group size on a log scale. The curves for a test without
     feedback rise at much smaller sizes. For incomplete feedback, assurance climbs more slowly than
     power and reaches the target later.""",
@@ -141,12 +201,12 @@ figure(
 
 # %%
 def people(n):
-    return number(n, 0) if np.isfinite(n) else f"over {MAX_GROUP:,}"
+    return number(n, 0) if np.isfinite(n) else f"over {LARGEST:,}"
 
 
 def more_columns(effect):
     # Eight stretches of the chains give eight plans, whose scatter is the Monte Carlo error.
-    batches = [group_size(one, wanted_power) for one in np.array_split(effect.to_numpy(), 8)]
+    batches = [group_size(batch, wanted_power) for batch in np.array_split(effect.to_numpy(), 8)]
     low, high = (group_size(effect.quantile(q), wanted_power) for q in (0.975, 0.025))
     error = pd.Series(batches).replace(np.inf, np.nan).sem(skipna=False)
     return {"low": low, "high": high, "assurance_mcse": error, "with_ten": assurance(10, effect)}
@@ -157,7 +217,7 @@ table(
     pd.DataFrame(
         {
             "Test": plan.index.get_level_values("test"),
-            "Removed": plan.index.get_level_values("share").map("{:.0%}".format),
+            "Removed": plan.index.get_level_values("share").map(percent),
             "For power": plan["power"].map(people).array,
             "95% interval": (plan["low"].map(people) + " to " + plan["high"].map(people)).array,
             "For assurance": plan["assurance"].map(people).array,
@@ -166,29 +226,31 @@ table(
         }
     ),
     "training-plan",
-    f"""Listeners **per group** for {wanted_power:.0%} power at the best guess, with the posterior
-    interval of that number, and for {wanted_power:.0%} assurance, with its Monte Carlo error. The
+    f"""Listeners **per group** for {percent(wanted_power)} power at the best guess, with the
+    posterior interval of that number, and for the same assurance, with its Monte Carlo error. The
     last column is the assurance of ten per group.""",
     digits=1,
     data=plan.reset_index(),
 )
 
+
 # %%
-removing = listing(f"{share:.0%}" for share in plan.loc[main].index).replace(" and ", " or ")
-middle = plan.loc[main].index[len(plan.loc[main]) // 2]
+def either(words):
+    return listing(words).replace(" and ", " or ")
 
 
 def needs(test, goal):
-    return listing(plan.loc[test][goal].map(people)).replace(" and ", " or ")
+    return either(plan.loc[test][goal].map(people))
 
 
+removing = either(map(percent, shares))
 say(f"""
-If training removes {removing} of the bias under incomplete feedback, {wanted_power:.0%} power takes
-**{needs(main, "power")} listeners per group**, and twice that in all
-({{numref}}`fig-training-power`, {{numref}}`tab-training-plan`). Allowing for doubt makes it
-{needs(main, "assurance")}, since the pilot leaves open that there is very little bias to remove.
-Ten per group would detect even the largest of these effects only
-{plan.loc[main]["with_ten"].iloc[-1]:.0%} of the time.
+If training removes {removing} of the bias under incomplete feedback, {percent(wanted_power)} power
+takes **{needs(main, "power")} listeners per group**, and twice that in all
+({{numref}}`fig-training-power`, {{numref}}`tab-training-plan`). The pilot leaves open that there is
+very little bias to remove, and the same assurance takes {needs(main, "assurance")}. If training
+removes {percent(shares[-1])}, ten per group have a {plan["with_ten"][main, shares[-1]]:.0%} chance
+of detecting it.
 
 Testing without feedback takes **{needs(lean, "power")} per group** for power, and
 {needs(lean, "assurance")} for assurance.
@@ -205,10 +267,29 @@ Testing without feedback takes **{needs(lean, "power")} per group** for power, a
 half = 0.5 * full_effect(parts[lean].median())
 planned = group_size(0.5 * effects[lean].median(), wanted_power)
 
+bias, sd = fit.mu_c["none"].median(), fit.sd.median()
+design = sdtlib.Design(
+    items=500,  # trials, which do not differ
+    condition_participants="between",
+    condition_items="within",
+    item_roles="fixed",
+    dprime=fit.mu_d["none"].median(),
+    criterion=0.75 * bias,  # the mean of the two groups
+    criterion_diff=-0.5 * bias,
+    participant_sd_dprime=np.hypot(sd["listener_d"], sd["run_d"]),
+    participant_sd_criterion=np.hypot(sd["listener_c"], sd["run_c"]),
+    item_sd_dprime=0,
+    item_sd_criterion=0,
+    item_sd_dprime_diff=0,
+    item_sd_criterion_diff=0,
+    participant_sd_dprime_diff=0,
+    participant_sd_criterion_diff=0,
+)
+
 
 def simulated(n):
-    design = as_design(fit, "none", share=0.5, n=n, trials=500)
-    study = sdtlib.power(design, replications, methods=["point"], seed=seed, cached=True)
+    groups = design.replace(participants=2 * n)
+    study = sdtlib.power(groups, replications, methods=["point"], seed=seed, cached=True)
     return study.summary().set_index("effect").loc["criterion_diff"]
 
 
@@ -222,9 +303,10 @@ results = [
 ]
 gaps = [abs(row["rate"] - t_power(n, half)) for n, row in checks.items()]
 inside = sum(row["rate_low"] <= t_power(n, half) <= row["rate_high"] for n, row in checks.items())
+holding = {0: "neither", 1: "one", 2: "each"}[inside]
 say(f"""
 {" ".join(results)} The brackets are 95% Monte Carlo intervals from {replications:,} replications,
-and {["neither", "one", "each"][inside]} of them contains the formula's value. The larger gap is
+and {holding} of them contains the formula's value. The larger gap is
 {number(100 * max(gaps), 1)} percentage points.
 """)
 
@@ -238,8 +320,8 @@ and {["neither", "one", "each"][inside]} of them contains the formula's value. T
 # listener, on whom so much rested in {ref}`robustness`.
 
 # %%
-outlier = davis.scores(rounding)["criterion"].mean(axis=1).idxmax()
-nine = jointly(counts[counts["participant"] != outlier], seed=seed)
+outlier = davis.scores()["criterion"].mean(axis=1).idxmax()
+nine = integrate_joint(counts[counts["participant"] != outlier], seed=seed)
 
 
 def options(conditions, share):
@@ -262,14 +344,16 @@ def options(conditions, share):
     }
 
 
+middle = shares[len(shares) // 2]
 choices = pd.DataFrame({test: options(conditions, middle) for test, conditions in tests.items()})
 
 # %%
 table(
-    choices.rename_axis("Variant"),
+    choices.map(people).rename_axis("Variant"),
     "training-options",
-    f"Listeners per group for {wanted_power:.0%} power, if training removes {middle:.0%}.",
-    digits=0,
+    f"""Listeners per group for {percent(wanted_power)} power, if training removes
+    {percent(middle)}.""",
+    data=choices.rename_axis("Variant").reset_index(),
 )
 
 # %%
@@ -281,13 +365,13 @@ For the main outcome, a fifth of the trials takes the group from {sized["As plan
 {(parts[main]["binomial"] / parts[main].drop(columns="bias").sum(axis=1)).mean():.0%} of the
 variance. A baseline removes listeners' habits, and takes the group to
 {sized["Change from a baseline"]}. In the leaner study it takes it from
-{people(choices[lean]["As planned"])} to {people(choices[lean]["Change from a baseline"])}, because
-it also doubles the noise of a single run.
+{people(choices[lean]["As planned"])} to {people(choices[lean]["Change from a baseline"])}.
 """)
 
 # %% [markdown]
-# The saving from a baseline comes from listeners' habits, which we know mostly through that one
-# listener, so do not count on all of it.
+# A baseline also doubles the noise of the runs, which matters most when there is only one. Its
+# saving comes from listeners' habits, which we know mostly through that one listener, so do not
+# count on all of it.
 #
 # Every row assumes that new controls will be as biased as Davis's practised listeners, and there
 # are reasons to expect less. His no-feedback condition came first, so its bias may not survive a
@@ -299,14 +383,14 @@ it also doubles the noise of a single run.
 
 # %%
 say(f"""
-- For {wanted_power:.0%} power to detect the removal of {removing} of the bias, Liu's experiment
-  needs {needs(main, "power")} listeners per group under incomplete feedback. It needs
+- For {percent(wanted_power)} power to detect the removal of {removing} of the bias, Liu's
+  experiment needs {needs(main, "power")} listeners per group under incomplete feedback. It needs
   {needs(lean, "power")} if the test has no feedback.
 - A pilot of ten leaves those numbers uncertain. Assurance at that level takes
   {needs(main, "assurance")} in the first case, and {needs(lean, "assurance")} in the second.
 - **If you run it,** name one outcome in advance. The cheapest is to test first without feedback:
   recruit {people(plan["assurance"][lean, middle])} per group to catch a training that removes
-  {middle:.0%} of the bias. If incomplete feedback is the point, measure each listener before
+  {percent(middle)} of the bias. If incomplete feedback is the point, measure each listener before
   training as well as after. Spend your budget on people before trials.
 """)
 
@@ -326,8 +410,22 @@ say(f"""Your grant pays for `affordable` = **{affordable}** listeners per group.
 # Store it in `chance`.
 
 # %% tags=["solution"]
-# Hint: assurance takes the group size and draws of the effect; start from effects["No feedback"].
 chance = assurance(affordable, effects["No feedback"] / 3)
+
+# %% tags=["solution"]
+self_check(
+    "chance",
+    chance,
+    tolerance=0.005,
+    hint='Pass assurance the group size and draws of the effect, from effects["No feedback"].',
+    mistakes={
+        "That is the power at the median effect, which ignores the doubt about it.": t_power(
+            affordable, effects[lean].median() / 3
+        ),
+        "You let training remove all of the bias.": assurance(affordable, effects[lean]),
+        "The group size counts one group, not both.": assurance(2 * affordable, effects[lean] / 3),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It is {chance:.0%}, so {1 - chance:.0%} of such studies would miss a real effect.""")
@@ -339,9 +437,20 @@ say(f"""It is {chance:.0%}, so {1 - chance:.0%} of such studies would miss a rea
 # removal you would detect with 80% power at the median effect? Store it in `smallest`.
 
 # %% tags=["solution"]
-# Hint: t_power takes the group size and an array of effects.
 tried = np.linspace(0.01, 1, 100)
 smallest = tried[t_power(affordable, tried * effects["No feedback"].median()) >= 0.8].min()
+
+# %% tags=["solution"]
+self_check(
+    "smallest",
+    smallest,
+    tolerance=0.001,
+    hint="The function t_power takes the group size and an array of effects.",
+    mistakes={
+        "That is the last share that falls short of 80% power.": smallest - 0.01,
+        "That is Cohen's d, not the share of the bias.": smallest * effects[lean].median(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It is {smallest:.0%}. A null result would say little about any weaker training.""")
@@ -354,8 +463,23 @@ say(f"""It is {smallest:.0%}. A null result would say little about any weaker tr
 # Store it in `targeted`.
 
 # %% tags=["solution"]
-# Hint: pass outcome(fit, ["M", "FA", "CR"]) through full_effect, halve it, and call group_size.
 targeted = group_size(0.5 * full_effect(outcome(fit, ["M", "FA", "CR"])))
+
+# %% tags=["solution"]
+effect = full_effect(outcome(fit, ["M", "FA", "CR"]))
+self_check(
+    "targeted",
+    targeted,
+    tolerance=0,
+    hint='Pass outcome(fit, ["M", "FA", "CR"]) through full_effect, halve it, and call group_size.',
+    mistakes={
+        "You planned for power at the median effect, not for assurance.": group_size(
+            0.5 * effect.median()
+        ),
+        "You let training remove all of the bias.": group_size(effect),
+        "That counts both groups.": 2 * targeted,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

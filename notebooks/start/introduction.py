@@ -16,7 +16,9 @@
 # %% tags=["parameters"]
 seed = 1
 replications = 1000
+# Posterior draws per chain. [500, 100000]
 draws = 5000
+# Markov chains. [2, 64]
 chains = 4
 
 # %%
@@ -24,11 +26,13 @@ import sdtlib
 from sdtlib.base.parameters import METHODS
 from sdtlib.base.standards import ALPHA
 from sdtlib.models.hierarchical_pymc import fit_hierarchical
-from sdtlib.page import begin, figure, number, say
+from sdtlib.page import begin, escape, figure, number, say
 from sdtlib.papers.findings import findings
 from sdtlib.papers.liu import claims as liu
 from sdtlib.papers.liu import davis
+from sdtlib.papers.liu.wording import excludes_zero
 from sdtlib.papers.mech import claims as mech
+from sdtlib.papers.verdicts import NOT_REPRODUCED
 
 begin()
 study = sdtlib.power(sdtlib.Design.mech(), replications, METHODS, seed, cached=True)
@@ -38,11 +42,11 @@ table1, table2 = mech.beside_table1(study), liu.beside_table2(fit)
 rates = mech.table1(study).query("effect == 'dprime'").set_index("method")
 rates["published"] = table1.query("effect == 'dprime'").set_index("method")["rate_published"]
 criteria = table2.query("parameter == 'mu_c'").set_index("condition")
-partial = criteria.loc[davis.INCOMPLETE]
-biased = ((partial["low"] > 0) | (partial["high"] < 0)).sum()
+biased = excludes_zero(criteria.loc[davis.INCOMPLETE])
+rate, status = rates["rate"], rates["status"]
+claims = {"Mech": mech.judge(study), "Liu": liu.check_claims(fit)}
 
 # %%
-rate, status = rates["rate"], rates["status"]
 ttest = {
     mech.INFLATED: "Even a *t*-test on point estimates errs too often",
     mech.HELD: "A *t*-test on point estimates keeps to that",
@@ -53,16 +57,24 @@ slopes = {
     mech.HELD: "keeps its promise",
     mech.UNDECIDED: "is not shown to fail",
 }[status["glmm"]]
+failed = "; ".join(
+    f"“{escape(row.claim)}” ({name})"
+    for name, rows in claims.items()
+    for row in rows[rows["verdict"] == NOT_REPRODUCED].itertuples()
+)
 say(f"""
 **Analysis.** In {replications:,} experiments with no effect, a plain regression (GLM)
 finds one in {rate["glm"]:.0%}, where it promises {ALPHA:.0%}. {ttest} ({rate["point"]:.1%}). A
-mixed model with slopes {slopes} ({rate["glmm"]:.1%}). Of the {len(table1)} rates in
-{{cite:t}}`mech2022`, {table1["rate_agrees"].sum()} agree with ours.
+mixed model with slopes {slopes} ({rate["glmm"]:.1%}).
 
-**Feedback.** Listeners' bias towards "no" is {number(criteria["mean"]["none"])} with no
-feedback and {number(criteria["mean"]["all"])} with full feedback. With incomplete feedback, it
-is clearly present in {biased} of {len(partial)} conditions ({{numref}}`fig-findings`). Of the
-{len(table2)} estimates in {{cite:t}}`liu2020`, {table2["agrees"].sum()} agree with ours.
+**Feedback.** With no feedback, listeners set their criterion {number(criteria["mean"]["none"])}
+standard deviations too far towards "no"; with full feedback, {number(criteria["mean"]["all"])}.
+With incomplete feedback, a bias is clear in {biased.sum()} of {len(biased)} conditions
+({{numref}}`fig-findings`).
+
+**The score.** Our results agree with {table1["rate_agrees"].sum()} of the {len(table1)} rates in
+{{cite:t}}`mech2022`, and {table2["agrees"].sum()} of the {len(table2)} estimates in
+{{cite:t}}`liu2020`. Claims that did **not** reproduce: {failed or "none in this run"}.
 """)
 
 # %%

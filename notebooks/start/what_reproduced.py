@@ -18,7 +18,9 @@
 # %% tags=["parameters"]
 seed = 1
 replications = 1000
+# Posterior draws per chain. [500, 100000]
 draws = 5000
+# Markov chains. [2, 64]
 chains = 4
 
 # %%
@@ -26,17 +28,18 @@ import pandas as pd
 
 import sdtlib
 from sdtlib.models.hierarchical_pymc import fit_hierarchical
-from sdtlib.page import begin, escape, figure, number, say, table
+from sdtlib.page import begin, escape, figure, interval, number, say, table
 from sdtlib.papers.claim_plots import agreement
 from sdtlib.papers.liu import claims as liu
 from sdtlib.papers.liu import davis
 from sdtlib.papers.mech import claims as mech
 from sdtlib.papers.verdicts import NOT_REPRODUCED, PARTLY, REPRODUCED, UNCHECKABLE, VERDICTS
+from sdtlib.study.summary import wilson
 
 begin()
 study = sdtlib.power(sdtlib.Design.mech(), replications, seed=seed, cached=True)
 fit = fit_hierarchical(davis.counts(), "liu", seed=seed, draws=draws, chains=chains)
-claims = {"Mech": mech.judge(study), "Liu": liu.judge(fit, seed)}
+claims = {"Mech": mech.judge(study), "Liu": liu.check_claims(fit)}
 
 # %% [markdown]
 # ## At a glance
@@ -58,10 +61,11 @@ say(f"""
 {table1["rate_agrees"].sum()} agree with our {replications:,} replications, within the sampling
 error of the two studies. Of Liu's {len(table2)} estimates, {table2["agrees"].sum()} agree with
 ours, and no mean is further off than {number(table2["mean_gap"].max(), 3)}.
-
-**Everything else.** Conclusions can fail where the numbers behind them hold, so we also checked the
-quantitative claims in the text. {{numref}}`tab-scorecard` counts the verdicts.
 """)
+
+# %% [markdown]
+# **Everything else.** Conclusions can fail where the numbers behind them hold, so we also checked
+# the quantitative claims in the text. {numref}`tab-scorecard` counts the verdicts.
 
 # %%
 MARKS = {REPRODUCED: "✓", PARTLY: "≈", NOT_REPRODUCED: "✗", UNCHECKABLE: "?"}
@@ -87,6 +91,29 @@ lines = [
 say("\n" + ("\n".join(lines) or "In this run there are none."))
 
 # %% [markdown]
+# ### How a number can hold and its conclusion fail
+#
+# A published number and the conclusion drawn from it get separate verdicts. The number is
+# reproduced if it lies within sampling error of ours. The conclusion is reproduced if our own
+# results bear it out. Mech's false-positive rate for point estimates shows why we keep them apart.
+
+# %%
+point = table1.query("method == 'point'").iloc[0]
+n = point["replications_published"]
+hers = interval(*wilson(point["rate_published"] * n, n))
+ours = interval(point["rate_low"], point["rate_high"], 3)
+shows = {
+    mech.INFLATED: "lies wholly above α = 0.05, so her conclusion that the method keeps to α fails",
+    mech.HELD: "lies close to α = 0.05 or below it, as she concluded",
+    mech.UNDECIDED: "is too wide to test her conclusion that the method keeps to α = 0.05",
+}[point["status"]]
+say(f"""
+She found {number(point["rate_published"])} in {n} replications, which leaves room for any true rate
+in {hers}. Our {replications:,} replications give {number(point["rate"], 3)}, with the interval
+{ours}. That interval {shows}.
+""")
+
+# %% [markdown]
 # ## Mech (2022), claim by claim
 #
 # She simulated experiments with no effects, and counted how often three analyses found one.
@@ -94,30 +121,41 @@ say("\n" + ("\n".join(lines) or "In this run there are none."))
 # through her text. {ref}`power_results` tells the story.
 
 
-# %%
-def show(rows, name, caption):
-    rules = {rule: k for k, rule in enumerate(rows["basis"].unique(), 1)}
-    shown = pd.DataFrame(
+# %% tags=["hide-input"]
+def scorecard(rows):
+    numbers = {rule: k for k, rule in enumerate(rows["basis"].unique(), 1)}
+    sources = " (" + rows["source"] + ")" if rows["source"].nunique() > 1 else ""
+    return pd.DataFrame(
         {
-            "Claim": rows["claim"]
-            + (" (" + rows["source"] + ")") * int(rows["source"].nunique() > 1),
+            "Verdict": rows["verdict"].map(LABELS),
+            "Claim": rows["claim"] + sources,
             "Published": rows["published"],
             "Ours": rows["ours"],
-            "Verdict": rows["verdict"].map(LABELS),
-            "Rule": rows["basis"].map(rules),
+            "Rule": rows["basis"].map(numbers),
         }
     )
-    table(shown, name, caption, data=rows)
-    listed = "\n".join(f"{k}. {escape(rule)}" for rule, k in rules.items())
-    say(f"\n:::{{admonition}} The rules behind these verdicts\n:class: dropdown\n{listed}\n:::")
+
+
+def rules(rows):
+    listed = "\n".join(f"{k}. {escape(rule)}" for k, rule in enumerate(rows["basis"].unique(), 1))
+    return f"\n:::{{admonition}} The rules behind these verdicts\n:class: dropdown\n{listed}\n:::"
 
 
 tabled = claims["Mech"]["source"] == "Table 1"
-caption = "Mech's Table 1. Our rates come with 95% Monte Carlo intervals."
-show(claims["Mech"][tabled], "claims-mech-table", caption)
+her_table, her_text = claims["Mech"][tabled], claims["Mech"][~tabled]
 
 # %%
-show(claims["Mech"][~tabled], "claims-mech-text", "The claims in Mech's text.")
+caption = "Is each number in Mech's Table 1 within sampling error of ours (95% intervals)?"
+table(scorecard(her_table), "claims-mech-table", caption, data=her_table)
+
+# %%
+say(rules(her_table))
+
+# %%
+table(scorecard(her_text), "claims-mech-text", "The claims in Mech's text.", data=her_text)
+
+# %%
+say(rules(her_text))
 
 # %% [markdown]
 # ## Liu (2020), claim by claim
@@ -130,12 +168,19 @@ show(claims["Mech"][~tabled], "claims-mech-text", "The claims in Mech's text.")
 
 # %%
 quoted = claims["Liu"]["source"].str.contains("from Davis")
-show(claims["Liu"][~quoted], "claims-liu", "Liu's own results and conclusions.")
+own, quotes = claims["Liu"][~quoted], claims["Liu"][quoted]
+table(scorecard(own), "claims-liu", "Liu's own results and conclusions.", data=own)
 
 # %%
-rows = claims["Liu"][quoted]
-rows = rows.assign(source=rows["source"].str.removesuffix(" (from Davis)"))
-show(rows, "claims-davis", "Davis's findings as Liu reports them, checked against her Table 1.")
+say(rules(own))
+
+# %%
+quotes = quotes.assign(source=quotes["source"].str.removesuffix(" (from Davis)"))
+caption = "Davis's findings as Liu reports them, checked against the rates in her Table 1."
+table(scorecard(quotes), "claims-davis", caption, data=quotes)
+
+# %%
+say(rules(quotes))
 
 # %% [markdown]
 # ## What we had to infer
@@ -150,7 +195,7 @@ show(rows, "claims-davis", "Davis's findings as Liu reports them, checked agains
 # | Mech | The "default" priors | Those of brms, with correlated deviations. |
 # | Mech | When a Bayesian result counts | When its 95% equal-tailed interval excludes zero. |
 # | Mech | Rates of 0 and 1 | The log-linear correction. |
-# | Liu | Rates that give half a count | Round to the even number. |
+# | Liu | Rates that give half a count | Round to the even number, for her model only. |
 # | Liu | Damaged row labels in our copy of Table 1 | The order that agrees with her Table 2. |
 # | Liu | Highest-density or quantile intervals | Quantiles, as she defines them. |
 # | Liu | Figure 4 names σ_c twice | The last is σ_d. |

@@ -10,7 +10,6 @@ import xarray as xr
 from pymc.logprob.transforms import Transform
 
 from sdtlib.base.errors import InputError, unknown
-from sdtlib.base.standards import INTERVAL
 from sdtlib.sampler.nuts import fit_nuts
 from sdtlib.theory.measures import OUTCOMES, measures
 
@@ -92,14 +91,7 @@ def fit_hierarchical(
     chains: int = 4,
     cached: bool = True,
 ) -> xr.DataTree:
-    """The converged, cached posterior of `hierarchical_model`.
-
-    Examples
-    --------
-    >>> from sdtlib.papers.liu import davis
-    >>> summarise(fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)).shape
-    (40, 5)
-    """
+    """The converged, cached posterior of `hierarchical_model`."""
     model = hierarchical_model(counts, priors)
     kept = [*POPULATION, "d", "c"]
     return fit_nuts(
@@ -111,15 +103,6 @@ def fit_hierarchical(
         var_names=kept,
         target_accept=0.9,
     )
-
-
-def summarise(fit: xr.DataTree) -> pd.DataFrame:
-    """Posterior ``mean``, ``low`` and ``high`` by ``condition`` and population ``parameter``."""
-    draws = fit["posterior"].to_dataset()[POPULATION].to_dataarray("parameter")
-    draws = draws.transpose("condition", "parameter", ...)
-    low, high = draws.quantile(INTERVAL, ("chain", "draw"))
-    columns = {"mean": draws.mean(("chain", "draw")), "low": low, "high": high}
-    return pd.DataFrame({name: one.to_series() for name, one in columns.items()}).reset_index()
 
 
 def population_draws(fit: xr.DataTree, parameter: str) -> pd.DataFrame:

@@ -8,10 +8,11 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import gaussian_kde
 
-from sdtlib.base.markup import METHOD_LABELS, interval, number
+from sdtlib.base.markup import METHOD_LABELS
 from sdtlib.base.standards import ALPHA, INTERVAL
 from sdtlib.explorers.explorer import INK, Choice, Explorer, single
-from sdtlib.models.hierarchical_pymc import population_draws, summarise
+from sdtlib.models.hierarchical_pymc import population_draws
+from sdtlib.papers.liu.wording import quoted
 from sdtlib.report.style import BLUE, METHOD_COLOURS, ORANGE
 
 DOTTED = [2, 3]
@@ -76,10 +77,9 @@ def listeners(counts: pd.DataFrame, fit: xr.DataTree) -> Explorer:
         Choice("second", "Compared with (blue dots)", names[-1], names),
         Choice("listener", "Follow a listener (ringed)", people[0], people),
     ]
-    summary, readouts = summarise(fit).set_index(["parameter", "condition"]), {}
+    readouts = {}
     for parameter, symbol in {"mu_c": "c", "mu_d": "d′"}.items():
-        rows = summary.loc[parameter].itertuples()
-        texts = {row.Index: f"{number(row.mean)} {interval(row.low, row.high)}" for row in rows}
+        texts = population_draws(fit, parameter).apply(quoted).to_dict()
         for control, colour in (("first", "orange"), ("second", "blue")):
             readouts[f"Mean {symbol}, {colour}"] = f"{json.dumps(texts)}[{control}]"
     panels = [_people(counts, fit), _population(fit)]

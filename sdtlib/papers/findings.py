@@ -27,7 +27,7 @@ def findings(rates: pd.DataFrame, criteria: pd.DataFrame) -> np.ndarray:
     left.set_xlim(left=0)
     left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _dots(right, criteria, [COLOURS[name] for name in criteria.index], 0)
-    right.set(title="Which feedback removes bias?", xlabel="Mean criterion c (dotted: unbiased)")
+    right.set(title="Which feedback removes bias?", xlabel="Mean c, in SDs (dotted: unbiased)")
     marks = [
         Line2D([], [], color=INK, marker="o", markersize=4, label="Ours"),
         Line2D([], [], color=INK, linestyle="", label="Published", **PUBLISHED),  # type: ignore[arg-type]

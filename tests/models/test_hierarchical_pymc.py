@@ -6,11 +6,12 @@ import pytest
 from scipy import stats
 
 from sdtlib.base.errors import InputError
+from sdtlib.models.fit import summarise
 from sdtlib.models.hierarchical_pymc import (
     POPULATION,
     fit_hierarchical,
     hierarchical_model,
-    summarise,
+    population_draws,
 )
 from sdtlib.papers.liu import davis
 from sdtlib.papers.published import published
@@ -22,6 +23,12 @@ COLUMNS = ["participant", "hits", "false_alarms", "misses", "correct_rejections"
 RAGGED = pd.DataFrame(
     [("a", 9, 2, 1, 8), ("b", 4, 0, 0, 4), ("c", 30, 0, 12, 0), ("d", 5, 6, 5, 14)], columns=COLUMNS
 )
+
+
+def summary(fit):
+    rows = pd.concat({name: summarise(population_draws(fit, name)) for name in POPULATION})
+    rows = rows.rename(columns={"estimate": "mean"})[["mean", "low", "high"]]
+    return rows.swaplevel().rename_axis(KEY)
 
 
 def reference(name, **options):
@@ -37,7 +44,7 @@ def davis_fit():
 
 
 def test_table_2_is_reproduced(davis_fit):
-    gaps = summarise(davis_fit).set_index(KEY) - published("liu_table2").set_index(KEY)
+    gaps = summary(davis_fit) - published("liu_table2").set_index(KEY)
     assert gaps.notna().all(axis=None) and len(gaps) == 40
     assert gaps["mean"].abs().max() < 0.015
     assert gaps[["low", "high"]].abs().max(axis=None) < 0.04
@@ -47,7 +54,7 @@ def test_table_2_is_reproduced(davis_fit):
 
 def test_the_posterior_is_that_of_jags(davis_fit):
     jags = reference("davis_jags_posterior.csv").set_index(KEY)
-    gaps = (summarise(davis_fit).set_index(KEY) - jags).abs()
+    gaps = (summary(davis_fit) - jags).abs()
     assert gaps["mean"].max(skipna=False) < 0.006
     assert gaps[["low", "high"]].max(axis=None) < 0.03
 
@@ -57,7 +64,7 @@ def test_heit_and_rotello():
         reference(f"heit_rotello_std_{task}.csv", header=0, names=COLUMNS).assign(condition=task)
         for task in "id"
     )
-    means = summarise(fit_hierarchical(counts, "liu", seed=1)).set_index(KEY)["mean"]
+    means = summary(fit_hierarchical(counts, "liu", seed=1))["mean"]
     expected = {("i", "mu_d"): 1.9, ("i", "mu_c"): -1.15, ("d", "mu_d"): 3.2, ("d", "mu_c"): -0.3}
     assert means[list(expected)].tolist() == pytest.approx(list(expected.values()), abs=0.2)
 
@@ -72,7 +79,7 @@ def test_default_priors_recover_a_dprime_of_4_and_behave_at_four_trials():
         return pd.DataFrame(dict(zip(COLUMNS, values, strict=True))).assign(condition=name)
 
     counts = pd.concat([group("keen", 15, 3000, 4), group("brief", 60, 2, 1)])
-    found = summarise(fit_hierarchical(counts, seed=1)).set_index(KEY)
+    found = summary(fit_hierarchical(counts, seed=1))
     assert found["mean"]["keen", "mu_d"] == pytest.approx(4, abs=0.06)
     assert 0.3 < found["low"]["brief", "mu_d"] < 1 < found["high"]["brief", "mu_d"] < 1.9
 

@@ -8,10 +8,12 @@ import pandas as pd
 import xarray as xr
 from scipy.optimize import minimize_scalar
 
-from sdtlib.base.markup import interval, listing, number
-from sdtlib.base.standards import ALPHA, INTERVAL
-from sdtlib.models.hierarchical_pymc import POPULATION, population_draws, summarise
+from sdtlib.base.markup import listing, number
+from sdtlib.base.standards import ALPHA
+from sdtlib.models.fit import summarise
+from sdtlib.models.hierarchical_pymc import POPULATION, population_draws
 from sdtlib.papers.liu import davis
+from sdtlib.papers.liu.wording import excludes_zero, quoted
 from sdtlib.papers.published import published
 from sdtlib.papers.verdicts import COLUMNS, UNCHECKABLE, verdict
 from sdtlib.theory import decision
@@ -22,20 +24,23 @@ ROUNDING = 0.005
 #: That rounding, plus room for the Monte Carlo error of two runs, which is larger in the tails.
 MEAN_TOLERANCE, END_TOLERANCE = 0.015, 0.04
 CLOSE = f"within {MEAN_TOLERANCE} of the published mean"
+SAME_ORDER = "Same order of posterior means (not a test)"
+#: How many tables of rates that round to Table 1 are tried.
+TABLES = 2000
 
 #: A claim's key in data/liu_claims.csv, our result, the verdict and its basis.
 type Finding = tuple[str, str, str, str]
 
 
-def judge(fit: xr.DataTree, seed: int = 1, rounding: str = "even") -> pd.DataFrame:
+def check_claims(fit: xr.DataTree) -> pd.DataFrame:
     """Each claim of the thesis, in `verdicts.COLUMNS`, given a fit to Davis's counts."""
     stated = published("liu_claims").set_index("key")
     for name, means in published("liu_table2").groupby("parameter")["mean"]:
         stated.loc[f"table_{name}", "published"] = f"means {_span(means)}, with intervals"
     findings = [
         *_theory(stated),
-        *_unpublished(stated, rounding),
-        *_listeners(stated, seed, rounding),
+        *_unpublished(stated),
+        *_listeners(stated),
         *_table(stated, fit),
         *_conditions(stated, fit),
         *_comparisons(stated, fit),
@@ -50,9 +55,11 @@ def beside_table2(fit: xr.DataTree) -> pd.DataFrame:
     ``mean_gap`` and ``end_gap`` are absolute differences, the second for the worse end, and
     ``agrees`` says that both are within tolerance.
     """
-    key = ["condition", "parameter"]
-    both = published("liu_table2").merge(summarise(fit), on=key, suffixes=("_published", ""))
-    gap = {name: (both[name] - both[f"{name}_published"]).abs() for name in ("mean", "low", "high")}
+    key, values = ["parameter", "condition"], ["mean", "low", "high"]
+    ours = pd.concat({name: summarise(population_draws(fit, name)) for name in POPULATION})
+    ours = ours.rename(columns={"estimate": "mean"})[values].rename_axis(key).reset_index()
+    both = published("liu_table2").merge(ours, on=key, suffixes=("_published", ""))
+    gap = {name: (both[name] - both[f"{name}_published"]).abs() for name in values}
     both = both.assign(mean_gap=gap["mean"], end_gap=np.maximum(gap["low"], gap["high"]))
     agrees = (both["mean_gap"] <= MEAN_TOLERANCE) & (both["end_gap"] <= END_TOLERANCE)
     return both.assign(agrees=agrees)
@@ -76,21 +83,22 @@ def _theory(stated: pd.DataFrame) -> Iterator[Finding]:
         yield key, ours, verdict(beta == stated["low"][key]), "Exact, from the formula."
 
 
-def _unpublished(stated: pd.DataFrame, rounding: str) -> Iterator[Finding]:
+def _unpublished(stated: pd.DataFrame) -> Iterator[Finding]:
     """Claims that rest on data which the thesis does not print, with the nearest stand-in."""
-    found = davis.scores(rounding)
-    correct = (found["hit_rate"] + 1 - found["false_alarm_rate"]).mean() / 2
+    scored = davis.scores()
+    correct = (scored["hit_rate"] + 1 - scored["false_alarm_rate"]).mean() / 2
     ours = f"{correct.min():.0%} to {correct.max():.0%} correct in the ten conditions"
     yield "threshold", ours, UNCHECKABLE, "The threshold runs are not published."
     blocks = "Davis's intervals came from block scores, which are not published."
     stand_ins = {
-        "symmetry": davis.separated(found, davis.SINGLE) > 3,
-        "organisation": davis.separated(found, davis.PAIRS) > 2,
-        "implicitness": davis.near_unbiased(found)[davis.IMPLICIT].all(axis=1),
+        "symmetry": davis.separated(scored, davis.SINGLE) > 3,
+        "organisation": davis.separated(scored, davis.PAIRS) > 2,
+        "implicitness": davis.near_unbiased(scored)[davis.IMPLICIT].all(axis=1),
     }
     for key, met in stand_ins.items():
         yield key, f"{met.sum()} of 10, using binomial error", UNCHECKABLE, blocks
-    ours = f"{(davis.amount_slopes(found) < 0).sum()} of 10 have a falling least-squares line"
+    slopes = davis.amount_slope(scored["criterion"].abs(), davis.WITH_FEEDBACK)
+    ours = f"{(slopes < 0).sum()} of 10 have a falling least-squares line"
     yield "amount", ours, UNCHECKABLE, "The thesis does not give Davis's rule for a trend."
 
     same = davis.counts("up") == davis.counts("down")
@@ -100,44 +108,55 @@ def _unpublished(stated: pd.DataFrame, rounding: str) -> Iterator[Finding]:
     yield "whole_counts", ours, verdict(whole == stated["low"]["whole_counts"], whole > 0), basis
 
 
-def _listeners(stated: pd.DataFrame, seed: int, rounding: str) -> Iterator[Finding]:
-    """Claims about single listeners, on our counts and on 500 tables that round to Table 1."""
-    table = published("davis_table1").set_index(["condition", "participant"])
-    tables = table.to_numpy() + np.random.default_rng(seed).uniform(
-        -ROUNDING, ROUNDING, (501, *table.shape)
-    )
-    tables[0] = davis.counts(rounding)[["hits", "false_alarms"]] / davis.TRIALS
-    rows = xr.Coordinates.from_pandas_multiindex(table.index, "row")
-    rates = xr.DataArray(tables.T, rows, ("rate", "row", "table")).unstack("row")
-    d, c = xr.apply_ufunc(dprime_and_criterion, *rates, output_core_dims=[[], []])
-    single, pairs = c.sel(condition=davis.SINGLE), c.sel(condition=davis.PAIRS)
-    first, last = d.sel(condition="none"), d.sel(condition="all")
-    counted = {
-        "conservative": (single > 0).mean("condition") > 0.5,
-        "least_h": abs(single).idxmin("condition") == "H",
-        "most_cr": abs(single).idxmax("condition") == "CR",
-        "mixed": (pairs > 0).any("condition") & (pairs < 0).any("condition"),
-        "first_above_1": first > 1,
-        "last_below_1": last < 1,
+def _possible_scores() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """d′ and c, by table and listener, from tables of rates that would print as Table 1.
+
+    Table 0 is the printed one. The seed is fixed, since the tables only map out a range.
+    """
+    printed = published("davis_table1").set_index(["participant", "condition"])
+    rates = pd.concat(dict.fromkeys(range(TABLES), printed), names=["table"])
+    errors = np.random.default_rng(0).uniform(-ROUNDING, ROUNDING, rates.shape)
+    errors[: len(printed)] = 0
+    rates = (rates + errors).unstack("condition")
+    dprime, criterion = dprime_and_criterion(rates["hit_rate"], rates["false_alarm_rate"])
+    return pd.DataFrame(dprime), pd.DataFrame(criterion)
+
+
+def _listeners(stated: pd.DataFrame) -> Iterator[Finding]:
+    """Claims about single listeners, from the published rates and never from recovered counts."""
+    d, c = _possible_scores()
+    single, pairs = c[davis.SINGLE], c[davis.PAIRS]
+    descriptions = {
+        "conservative": (single > 0).mean(axis=1) > 0.5,
+        "least_h": single.abs().idxmin(axis=1) == "H",
+        "most_cr": single.abs().idxmax(axis=1) == "CR",
+        "mixed": (pairs > 0).any(axis=1) & (pairs < 0).any(axis=1),
+        "first_above_1": d["none"] > 1,
+        "last_below_1": d["all"] < 1,
     }
 
-    def shortfall(key: str, values: xr.DataArray) -> float:
-        return float(np.maximum(stated["low"][key] - values, values - stated["high"][key]).min())
+    def shortfall(key: str, least: float, most: float) -> float:
+        return max(stated["low"][key] - most, least - stated["high"][key])
 
     basis = "Holds for some rates that round to Table 1's"
-    # Davis averaged block scores where we score averaged rates, which may move a listener.
-    for key, met in counted.items():
-        n = met.sum("participant")
-        short = shortfall(key, n)
-        ours = f"{int(n[0])} of 10"
+    for key, met in descriptions.items():
+        by_listener = met.groupby("participant")
+        least, most = by_listener.all().sum(), by_listener.any().sum()
+        ours = f"{met.loc[0].sum()} of 10"
+        if least < most:
+            ours += f" (the rates' rounding allows {least} to {most})"
+        # Davis averaged block scores where we score averaged rates, which may move a listener.
+        short = shortfall(key, least, most)
         yield key, ours, verdict(short <= 0, short <= 1), f"{basis}; partly if one listener short."
+
+    last = d["all"]
     measured = {
-        "last_typical": ("median ", last.where(last < 1).median("participant")),
-        "last_lowest": ("", last.min("participant")),
+        "last_typical": ("median ", last[last < 1].groupby("table").median()),
+        "last_lowest": ("", last.groupby("table").min()),
     }
     for key, (label, values) in measured.items():
-        ours = label + number(float(values[0]))
-        yield key, ours, verdict(shortfall(key, values) <= 0), f"{basis}."
+        holds = shortfall(key, values.min(), values.max()) <= 0
+        yield key, label + number(values[0]), verdict(holds), f"{basis}."
 
 
 def _table(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
@@ -166,12 +185,13 @@ def _table(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
 
 def _conditions(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
     """Claims that quote posterior means and say something of them."""
-    summary = summarise(fit).set_index(["parameter", "condition"]).sort_index()
-    means, bias = summary["mean"], summary.loc["mu_c"]
-    c = bias["mean"]
-    spans_zero = (bias["low"] <= 0) & (bias["high"] >= 0)
-    zero, order = "The interval contains 0", "Same order of posterior means (not a test)"
-    quoted = {
+    draws = {name: population_draws(fit, name) for name in POPULATION}
+    means = {name: draws[name].mean() for name in POPULATION}
+    c, bias = means["mu_c"], summarise(draws["mu_c"])
+    spans_zero = ~excludes_zero(bias)
+    zero, order = "The interval contains 0", SAME_ORDER
+    # Each claim's parameter and conditions, whether what it says of them holds, and that rule.
+    claims = {
         "none_biased": ("mu_c", ["none"], bias["low"]["none"] > 0, "The interval is above 0"),
         "all_unbiased": ("mu_c", ["all"], spans_zero["all"], zero),
         "h_unbiased": ("mu_c", ["H"], spans_zero["H"], zero),
@@ -189,10 +209,9 @@ def _conditions(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
         ends = stated.loc[key, ["low", "high"]].to_numpy(float)
         return np.abs(ends - [values.min(), values.max()]) <= MEAN_TOLERANCE
 
-    for key, (name, conditions, holds, rule) in quoted.items():
-        rows = summary.loc[name].loc[conditions]
-        ours = listing(f"{number(mean)} {interval(*ends)}" for mean, *ends in rows.to_numpy())
-        found = verdict(holds and close(key, rows["mean"]).all(), holds)
+    for key, (name, conditions, holds, rule) in claims.items():
+        ours = listing(quoted(draws[name][condition]) for condition in conditions)
+        found = verdict(holds and close(key, means[name][conditions]).all(), holds)
         yield key, ours, found, f"{rule}, and {CLOSE}."
     ranges = {
         "range_mu_d": means["mu_d"][davis.INCOMPLETE],
@@ -209,18 +228,17 @@ def _comparisons(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
     draws, needed = population_draws(fit, "mu_c"), stated["low"]
     c, incomplete = draws.mean(), draws[davis.INCOMPLETE]
 
-    low, high = incomplete.quantile(list(INTERVAL)).to_numpy()
-    n, leaning = ((low > 0) | (high < 0)).sum(), (incomplete.mean().abs() > ROUNDING).sum()
+    n = excludes_zero(summarise(incomplete)).sum()
+    leaning = (incomplete.mean().abs() > ROUNDING).sum()
     ours = f"{n} of 8 intervals exclude 0; {leaning} of 8 means are off 0"
     basis = "Most intervals exclude 0; partly if that is true only of the means."
     most = needed["incomplete_biased"]
     yield "incomplete_biased", ours, verdict(n >= most, leaning >= most), basis
 
     n = (c[davis.SINGLE].abs() < abs(c["none"])).sum()
-    basis = "Same order of posterior means (not a test)."
-    yield "single_lower", f"{n} of 4", verdict(n == needed["single_lower"], n > 0), basis
+    yield "single_lower", f"{n} of 4", verdict(n == needed["single_lower"], n > 0), f"{SAME_ORDER}."
 
-    n = (incomplete.rsub(draws["none"], axis=0).quantile(INTERVAL[0]) > 0).sum()
+    n = (summarise(incomplete.rsub(draws["none"], axis=0))["low"] > 0).sum()
     basis = (
         "The thesis reports no test. Under its model, which treats conditions as independent, the "
         "interval of the drop in μ_c is above 0; partly if it is for some."
@@ -232,8 +250,7 @@ def _comparisons(stated: pd.DataFrame, fit: xr.DataTree) -> Iterator[Finding]:
     found = verdict(equal == ["H+M"], "H+M" in equal)
     yield "only_hm", f"{len(equal)} of 8: {listing(equal, 'no condition')}", found, basis
 
-    beta = decision.likelihood_ratio(draws["none"], population_draws(fit, "mu_d")["none"])
-    low, high = np.quantile(beta, INTERVAL)
-    ours = f"β = {number(beta.mean())} {interval(low, high)}"
+    beta = np.exp(draws * population_draws(fit, "mu_d"))
+    holds = summarise(beta)["low"]["none"] > needed["beta_none"]
     basis = "The interval of exp(μ_d μ_c) is above 1."
-    yield "beta_none", ours, verdict(low > needed["beta_none"]), basis
+    yield "beta_none", f"β = {quoted(beta['none'])}", verdict(holds), basis

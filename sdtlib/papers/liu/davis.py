@@ -1,4 +1,4 @@
-"""Davis's (2015) feedback experiment: its conditions, and counts recovered from its rates."""
+"""Davis's (2015) feedback experiment: its conditions, its data, and each listener's scores."""
 
 from itertools import combinations
 
@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from sdtlib.base.errors import unknown
 from sdtlib.base.standards import INTERVAL
 from sdtlib.papers.published import published
-from sdtlib.theory.measures import measures
+from sdtlib.theory.measures import dprime_and_criterion, z_variance
 
 #: Signal trials per listener and condition; there were as many noise trials.
 TRIALS = 250
@@ -27,6 +27,7 @@ FEEDBACK = {
     "H+M+FA": ("H", "M", "FA"),
     "all": ("H", "M", "FA", "CR"),
 }
+WITH_FEEDBACK = [name for name, outcomes in FEEDBACK.items() if outcomes]
 INCOMPLETE = [name for name, outcomes in FEEDBACK.items() if 0 < len(outcomes) < 4]
 SINGLE = [name for name, outcomes in FEEDBACK.items() if len(outcomes) == 1]
 PAIRS = [name for name, outcomes in FEEDBACK.items() if len(outcomes) == 2]
@@ -37,6 +38,8 @@ IMPLICIT = [
     for name in INCOMPLETE
     if {"H", "FA"} & set(FEEDBACK[name]) and {"M", "CR"} & set(FEEDBACK[name])
 ]
+WITH_HITS = [name for name in INCOMPLETE if "H" in FEEDBACK[name]]
+WITHOUT_HITS = [name for name in INCOMPLETE if name not in WITH_HITS]
 
 ROUNDINGS = {"even": np.rint, "up": np.ceil, "down": np.floor}
 
@@ -68,62 +71,49 @@ def counts(rounding: str = "even") -> pd.DataFrame:
     )
 
 
-def extreme_counts() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The fewest and the most "yes" answers whose rates would still print as Table 1's.
+def scores() -> pd.DataFrame:
+    """Each listener's published rates, with the d′ and c that they give and the error of c.
 
-    Examples
-    --------
-    >>> [int(table["hits"][0]) for table in extreme_counts()]
-    [172, 173]
-    """
-
-    # Half a hundredth is 1¼ answers either way.
-    def shifted(table: pd.DataFrame, by: int) -> pd.DataFrame:
-        table[["hits", "false_alarms"]] += by
-        table[["misses", "correct_rejections"]] -= by
-        return table
-
-    return shifted(counts("up"), -1), shifted(counts("down"), 1)
-
-
-def scores(rounding: str = "even") -> pd.DataFrame:
-    """Uncorrected `measures`, with a row per listener and columns by measure, then condition.
+    A row is a listener, and columns go by measure, then condition. No count is rounded on the way.
 
     Examples
     --------
     >>> round(float(scores()["dprime"].loc["s1", "none"]), 2)
     1.45
     """
-    table = counts(rounding).set_index(["participant", "condition"])
-    found = measures(**table, correction="none")
-    return found.unstack("condition", sort=False)
+    table = published("davis_table1").set_index(["participant", "condition"])
+    hit, false = table["hit_rate"], table["false_alarm_rate"]
+    dprime, criterion = dprime_and_criterion(hit, false)
+    error = np.sqrt(z_variance(hit, np.array(TRIALS)) + z_variance(false, np.array(TRIALS))) / 2
+    table = table.assign(dprime=dprime, criterion=criterion, criterion_se=error)
+    return table.unstack("condition", sort=False)
 
 
-def margins(found: pd.DataFrame) -> pd.DataFrame:
+def _margins(scored: pd.DataFrame) -> pd.DataFrame:
     """Half-widths of 95% binomial intervals for c, from `scores`.
 
     They stand in for Davis's intervals, which came from ten block scores that are not published.
     """
-    return ndtri(INTERVAL[1]) * found["criterion_se"]
+    return ndtri(INTERVAL[1]) * scored["criterion_se"]
 
 
-def separated(found: pd.DataFrame, conditions: list[str]) -> pd.Series:
+def separated(scored: pd.DataFrame, conditions: list[str]) -> pd.Series:
     """For each listener, the pairs of these conditions that differ in c, by a z test at 5%."""
-    c, margin = found["criterion"], margins(found)
+    c, margin = scored["criterion"], _margins(scored)
     pairs = combinations(conditions, 2)
     apart = [(c[a] - c[b]).abs() > np.hypot(margin[a], margin[b]) for a, b in pairs]
     return pd.concat(apart, axis=1).sum(axis=1)
 
 
-def near_unbiased(found: pd.DataFrame) -> pd.DataFrame:
+def near_unbiased(scored: pd.DataFrame) -> pd.DataFrame:
     """Whether each c is within sampling error of 0, or of that listener's under full feedback."""
-    c, margin = found["criterion"], margins(found)
+    c, margin = scored["criterion"], _margins(scored)
     like_full = c.sub(c["all"], axis=0).abs() <= np.hypot(margin, margin[["all"]].to_numpy())
     return (c.abs() <= margin) | like_full
 
 
-def amount_slopes(found: pd.DataFrame) -> pd.Series:
-    """Each listener's least-squares slope of |c| on the number of outcomes fed back, 1 to 4."""
-    amounts = {name: len(outcomes) for name, outcomes in FEEDBACK.items() if outcomes}
-    bias = found["criterion"][list(amounts)].abs()
-    return pd.Series(np.polyfit(list(amounts.values()), bias.T, 1)[0], index=bias.index)
+def amount_slope(values: pd.DataFrame, conditions: list[str]) -> pd.Series:
+    """Each row's least-squares change for a further outcome fed back, over these conditions."""
+    amounts = np.array([len(FEEDBACK[name]) for name in conditions])
+    centred = amounts - amounts.mean()
+    return values[conditions] @ centred / (centred @ centred)

@@ -1,14 +1,16 @@
-"""One model for listeners who each served in every condition."""
+"""The model that the chapter ``joint_model`` builds, for the chapters that carry on from it."""
 
 from dataclasses import dataclass
 
 import bambi as bmb
 import pandas as pd
 
-from sdtlib.base import cache
-from sdtlib.models.probit import priors
+from sdtlib.base.cache import cached
+from sdtlib.papers.liu.davis import TRIALS
 from sdtlib.sampler.posterior import sample
 
+#: The SD of the normal prior on each condition's mean d′ and c.
+MEAN_PRIOR_SD = 5
 #: Bambi's name for each SD. A run is one listener in one condition.
 SPREADS = {
     "listener_c": "1|participant_sigma",
@@ -19,7 +21,7 @@ SPREADS = {
 
 
 @dataclass(frozen=True)
-class Population:
+class JointDraws:
     """Posterior draws, a row each. The means have a column per condition; ``sd`` has `SPREADS`."""
 
     mu_c: pd.DataFrame
@@ -27,49 +29,33 @@ class Population:
     sd: pd.DataFrame
 
 
-def binomial_rows(counts: pd.DataFrame) -> pd.DataFrame:
-    """Two rows for each row of counts: the "yes" answers to its signals, and to its noise."""
-    labels = counts[["participant", "condition"]].astype(str)
-    labels["run"] = labels["participant"] + " in " + labels["condition"]
-    kinds = {0.5: ("hits", "misses"), -0.5: ("false_alarms", "correct_rejections")}
-    parts = [
-        labels.assign(signal=signal, yes=counts[yes], trials=counts[yes] + counts[no])
-        for signal, (yes, no) in kinds.items()
-    ]
-    return pd.concat(parts, ignore_index=True).astype(dict.fromkeys(labels, "category"))
-
-
 def joint_model(counts: pd.DataFrame) -> bmb.Model:
-    """The model of a table like `sdtlib.papers.liu.davis.counts`, under the book's wide priors.
-
-    Examples
-    --------
-    >>> from sdtlib.papers.liu import davis
-    >>> len(joint_model(davis.counts()).data)
-    200
-    """
-    formula = (
-        "p(yes, trials) ~ 0 + condition + condition:signal"  # −c and d′ in each condition
-        " + (signal | participant)"  # what a listener brings to every condition
-        " + (signal | run)"  # what is peculiar to one listener in one condition
+    """One model for all conditions of a table like `sdtlib.papers.liu.davis.counts`."""
+    runs = counts[["participant", "condition"]]
+    runs = runs.assign(run=runs["participant"] + " in " + runs["condition"]).astype("category")
+    signal = runs.assign(signal=0.5, yes=counts["hits"], trials=TRIALS)
+    noise = runs.assign(signal=-0.5, yes=counts["false_alarms"], trials=TRIALS)
+    spread = bmb.Prior("HalfStudentT", nu=3, sigma=1)
+    return bmb.Model(
+        "p(yes, trials) ~ 0 + condition + condition:signal"
+        " + (signal | participant) + (signal | run)",
+        pd.concat([signal, noise], ignore_index=True),
+        family="binomial",
+        link="probit",
+        priors={
+            "common": bmb.Prior("Normal", mu=0, sigma=MEAN_PRIOR_SD),
+            "group_specific": bmb.Prior("Normal", mu=0, sigma=spread),
+        },
     )
-    wide = {kind: priors("wide")[kind] for kind in ("common", "group_specific")}
-    return bmb.Model(formula, binomial_rows(counts), family="binomial", link="probit", priors=wide)
 
 
-def fit_joint(counts: pd.DataFrame, *, seed: int, draws: int = 2000, chains: int = 4) -> Population:
+@cached
+def fit_joint(counts: pd.DataFrame, *, seed: int, draws: int = 2000, chains: int = 4) -> JointDraws:
     """The converged, cached posterior of `joint_model`, in terms of c and d′."""
-
-    def fit() -> Population:
-        posterior = sample(joint_model(counts), draws, chains, seed)["posterior"].to_dataset()
-        flat = posterior.stack(sample=("chain", "draw")).transpose("sample", ...)
-        order = counts["condition"].astype(str).unique()
-        intercepts, slopes = (
-            pd.DataFrame(flat[name].to_pandas())[order].rename_axis(columns=None)
-            for name in ("condition", "condition:signal")
-        )
-        sds = pd.DataFrame({name: flat[term].to_series() for name, term in SPREADS.items()})
-        return Population(-intercepts, slopes, sds)
-
-    source = ("feedback/joint.py", "models.py", "standards.py", "sampler/*.py")
-    return cache.remember(cache.key(counts.to_csv(), seed, draws, chains, source=source), fit)
+    posterior = sample(joint_model(counts), draws, chains, seed)["posterior"].to_dataset()
+    flat = posterior.stack(sample=("chain", "draw")).transpose("sample", ...)
+    order = list(counts["condition"].unique())
+    intercepts = pd.DataFrame(flat["condition"].to_pandas())[order]
+    slopes = pd.DataFrame(flat["condition:signal"].to_pandas())[order]
+    sds = pd.DataFrame({name: flat[term].to_series() for name, term in SPREADS.items()})
+    return JointDraws(-intercepts, slopes, sds)

@@ -11,6 +11,7 @@ from matplotlib.ticker import NullLocator
 from scipy.stats import gaussian_kde
 
 from sdtlib.base.standards import INTERVAL
+from sdtlib.models.fit import summarise
 from sdtlib.papers.liu.davis import FEEDBACK
 from sdtlib.report import style
 from sdtlib.report import theory_plots as theory
@@ -21,11 +22,12 @@ COLOURS = {
     name: (style.VERMILION, style.PURPLE, style.GREEN, style.SKY, style.BLUE)[len(outcomes)]
     for name, outcomes in FEEDBACK.items()
 }
+#: These hold maths, so they are set with ``parse_math=True``.
 LABELS = {
-    "mu_c": "Mean criterion, μ_c",
-    "mu_d": "Mean sensitivity, μ_d",
-    "sigma_c": "SD of the criterion, σ_c",
-    "sigma_d": "SD of sensitivity, σ_d",
+    "mu_c": r"Mean criterion, $\mu_c$",
+    "mu_d": r"Mean sensitivity, $\mu_d$",
+    "sigma_c": r"SD of the criterion, $\sigma_c$",
+    "sigma_d": r"SD of sensitivity, $\sigma_d$",
 }
 PALE = "#E4E4E4"
 
@@ -93,7 +95,7 @@ def graphical_model() -> np.ndarray:
         shapes[name] = ax.add_patch(shape)
         if name.startswith("θ"):
             ax.add_patch(Circle((x, y), 0.26, fill=False, edgecolor=INK))
-        ax.text(x, y, name, ha="center", va="center", size=9)
+        ax.text(x, y, f"${name}$", ha="center", va="center", parse_math=True)
     for child, names in parents.items():
         for name in names:
             arrow = {"arrowstyle": "-|>", "patchA": shapes[name], "patchB": shapes[child]}
@@ -125,18 +127,20 @@ def ridges(draws: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axes:
     x = np.linspace(draws.quantile(0.002).min(), draws.quantile(0.998).max(), 200)
     densities = {name: gaussian_kde(draws[name])(x) for name in draws}
     scale = 0.9 / np.max(list(densities.values()))
+    summary = summarise(draws)
     for row, (name, density) in enumerate(densities.items()):
         ax.fill_between(x, -row, scale * density - row, color=COLOURS[name], alpha=0.6, lw=0)
-        ax.hlines(-row, *draws[name].quantile(list(INTERVAL)), color=INK)
-        ax.plot(draws[name].mean(), -row, "o", color=INK, markersize=4)
+        ax.hlines(-row, summary["low"][name], summary["high"][name], color=INK)
+        ax.plot(summary["estimate"][name], -row, "o", color=INK, markersize=4)
     if parameter == "mu_c":
         ax.axvline(0, color=INK, linestyle="--", linewidth=1)
     ax.set_yticks(-np.arange(draws.shape[1]), list(draws))
-    ax.set(xlabel=LABELS[parameter], ylabel="Feedback")
+    ax.set_xlabel(LABELS[parameter], parse_math=True)
+    ax.set_ylabel("Feedback")
     return ax
 
 
-def shrinkage(own: pd.Series, pooled: pd.Series, mean: float, ax: Axes | None = None) -> Axes:
+def shrinkage(own: np.ndarray, pooled: np.ndarray, mean: float, ax: Axes | None = None) -> Axes:
     """Each listener's d′ from their own counts, joined to their posterior mean."""
     ax = axes(ax, 2.2)
     ax.plot([own, pooled], [1, 0], "o-", color=style.GREEN, linewidth=1)
@@ -171,11 +175,13 @@ def account(draws: pd.DataFrame, predicted: Mapping[str, float], ax: Axes | None
     """Each condition's posterior for μ_c (a column of draws) beside a predicted value."""
     ax = axes(ax, 3.4)
     x, colours = np.arange(draws.shape[1]), [COLOURS[name] for name in draws]
-    ax.vlines(x, *draws.quantile(list(INTERVAL)).to_numpy(), color=colours)
-    ax.scatter(x, draws.mean(), color=colours, label="Posterior mean and 95% interval")
+    summary = summarise(draws)
+    ax.vlines(x, summary["low"], summary["high"], color=colours)
+    ax.scatter(x, summary["estimate"], color=colours, label="Posterior mean and 95% interval")
     ax.plot(x + 0.2, [predicted[name] for name in draws], "x", color=INK, label="The account")
     ax.axhline(0, color=INK, linestyle="--", linewidth=1)
     ax.set_xticks(x, list(draws))
-    ax.set(xlabel="Outcomes that received feedback", ylabel=LABELS["mu_c"])
+    ax.set_xlabel("Outcomes that received feedback")
+    ax.set_ylabel(LABELS["mu_c"], parse_math=True)
     ax.legend(loc="upper right")
     return ax

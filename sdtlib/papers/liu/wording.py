@@ -1,11 +1,13 @@
-"""Posterior summaries as they are printed."""
+"""Davis's conditions and posterior intervals, as the chapters read and print them."""
 
 from collections.abc import Iterable
 
 import pandas as pd
 
 from sdtlib.base.markup import interval, listing, number
-from sdtlib.base.standards import INTERVAL
+from sdtlib.models.fit import summarise
+
+SYMBOLS = {"mu_c": "μ_c", "mu_d": "μ_d", "sigma_c": "σ_c", "sigma_d": "σ_d"}
 
 
 def named(conditions: Iterable[str]) -> str:
@@ -14,10 +16,10 @@ def named(conditions: Iterable[str]) -> str:
     Examples
     --------
     >>> named(["none", "CR"]), named([])
-    ('the no-feedback condition and CR', 'not one condition')
+    ('the no-feedback condition and CR', 'no condition')
     """
-    names = {"none": "the no-feedback condition", "all": "full feedback"}
-    return listing((names.get(one, one) for one in conditions), "not one condition")
+    phrases = {"none": "the no-feedback condition", "all": "full feedback"}
+    return listing((phrases.get(name, name) for name in conditions), "no condition")
 
 
 def quoted(draws: pd.Series, digits: int = 2) -> str:
@@ -28,17 +30,10 @@ def quoted(draws: pd.Series, digits: int = 2) -> str:
     >>> quoted(pd.Series(range(201)), 0)
     '100 [5, 195]'
     """
-    low, high = draws.quantile(list(INTERVAL))
-    return f"{number(draws.mean(), digits)} {interval(low, high, digits)}"
+    row = summarise(pd.DataFrame(draws)).iloc[0]
+    return f"{number(row['estimate'], digits)} {interval(row['low'], row['high'], digits)}"
 
 
-def verdicts(found: pd.DataFrame, label: str) -> pd.DataFrame:
-    """The result of `sdtlib.papers.liu.contrasts.judge`, ready for a page."""
-    estimates = found[["mean", "low", "high"]].to_numpy()
-    return pd.DataFrame(
-        {
-            "Estimate": [f"{number(mean)} {interval(*ends)}" for mean, *ends in estimates],
-            "P(negligible)": found["inside"],
-            "Verdict": found["verdict"].mask(found["close"], found["verdict"] + " †"),
-        }
-    ).rename_axis(label)
+def excludes_zero(intervals: pd.DataFrame) -> pd.Series:
+    """Whether each row's interval, from ``low`` to ``high``, lies to one side of 0."""
+    return (intervals["low"] > 0) | (intervals["high"] < 0)

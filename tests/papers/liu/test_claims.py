@@ -13,10 +13,10 @@ def keyed(table):
 
 @pytest.fixture(scope="module")
 def found():
-    return keyed(liu.judge(fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)))
+    return keyed(liu.check_claims(fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)))
 
 
-def test_every_claim_is_judged(found):
+def test_every_claim_has_a_verdict(found):
     assert list(found) == COLUMNS
     assert found.notna().all(axis=None)
     assert set(found["verdict"]) == set(VERDICTS)
@@ -32,6 +32,7 @@ def test_every_claim_is_judged(found):
         ("incomplete_biased", "3 of 8", "partly"),
         ("whole_counts", "102", "partly"),
         ("least_h", "2 of 10", "not reproduced"),
+        ("most_cr", "4 of 10 (the rates' rounding allows 4 to 5)", "partly"),
         ("symmetry", "", "cannot be checked"),
     ],
 )
@@ -43,7 +44,7 @@ def test_results_that_can_be_read_off_the_published_tables(found, key, ours, ver
 def test_verdicts_follow_the_posterior():
     fit = fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)
     fit["posterior"]["mu_c"] = fit["posterior"]["mu_c"] - 0.5
-    verdicts = keyed(liu.judge(fit))["verdict"]
+    verdicts = keyed(liu.check_claims(fit))["verdict"]
     moved = ["table_mu_c", "none_biased", "all_unbiased", "h_best", "beta_none"]
     assert set(verdicts[moved]) == {"not reproduced"}
     assert verdicts["only_hm"] != "reproduced"

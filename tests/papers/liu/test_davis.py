@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
@@ -38,9 +39,7 @@ def test_scores_keep_their_labels():
     found = davis.scores()
     for row in published("davis_table1").itertuples():
         dprime = norm.ppf(row.hit_rate) - norm.ppf(row.false_alarm_rate)
-        assert found["dprime"].loc[row.participant, row.condition] == pytest.approx(
-            dprime, abs=0.03
-        )
+        assert found["dprime"].loc[row.participant, row.condition] == pytest.approx(dprime)
 
 
 def test_implicit_conditions_are_the_three_that_davis_named():
@@ -54,4 +53,10 @@ def test_descriptive_rules_on_a_listener_worked_by_hand():
     assert davis.separated(found, ["none", "H", "H+M", "all"]).item() == 4
     near = davis.near_unbiased(found).iloc[0]
     assert near.index[near].tolist() == ["H+M+FA", "all"]
-    assert davis.amount_slopes(found).item() == pytest.approx(-0.2)
+    assert davis.amount_slope(c, davis.WITH_FEEDBACK).item() == pytest.approx(-0.2)
+
+
+def test_the_slope_for_amount_is_that_of_least_squares():
+    c = davis.scores()["criterion"][davis.INCOMPLETE]
+    slopes = np.polyfit([len(davis.FEEDBACK[name]) for name in c], c.T, 1)[0]
+    assert davis.amount_slope(c, davis.INCOMPLETE).to_numpy() == pytest.approx(slopes)

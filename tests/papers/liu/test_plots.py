@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgba
 
-from sdtlib.papers.liu import plots as davis
+from sdtlib.papers.liu import plots
 from sdtlib.papers.liu.davis import FEEDBACK
 from sdtlib.report import theory_plots as theory
 
@@ -16,7 +16,7 @@ def _close_figures():
 
 
 def test_the_shaded_cells_are_those_with_feedback():
-    for ax, outcomes in zip(davis.conditions().flat, FEEDBACK.values(), strict=True):
+    for ax, outcomes in zip(plots.conditions().flat, FEEDBACK.values(), strict=True):
         cells = zip(ax.patches, ax.texts, strict=True)
         shaded = {text.get_text() for box, text in cells if box.get_facecolor() != to_rgba("white")}
         assert shaded == set(outcomes)
@@ -24,7 +24,7 @@ def test_the_shaded_cells_are_those_with_feedback():
 
 def test_each_ridge_stands_beside_its_label():
     draws = pd.DataFrame(np.random.default_rng(1).normal([3, 0], size=(500, 2)), columns=["H", "M"])
-    ax = davis.ridges(draws, "mu_d")
+    ax = plots.ridges(draws, "mu_d")
     rows = {label.get_position()[1]: label.get_text() for label in ax.get_yticklabels()}
     dots = {rows[line.get_ydata()[0]]: line.get_xdata()[0] for line in ax.lines}
     assert dots == pytest.approx(draws.mean().to_dict())
