@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := .bootstrap/bin/uv
 READY := .venv/.ready
 
-.PHONY: book test benchmarks setup notebooks lab lock clean
+.PHONY: book test oldest benchmarks setup notebooks lab lock clean
 .DELETE_ON_ERROR:
 
 # Parameters go in ARGS, as in: make book ARGS="-p seed 2"
@@ -18,7 +18,14 @@ test: $(READY)
 	$(BIN)/sdt build
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
+# The tests that need no built site, on the oldest Python and packages that pyproject.toml allows.
+oldest: | $(UV)
+	PYENV_VERSION=3.12 $(UV) venv --quiet --clear --python 3.12 _build/oldest
+	$(UV) pip install --quiet --python _build/oldest --resolution lowest-direct -e ".[dask,dev,lab]"
+	_build/oldest/bin/pytest -m "not book" $(ARGS)
+
 benchmarks: $(READY)
+	$(UV) pip install --quiet --python $(BIN)/python -c requirements.txt -e ".[benchmarks]"
 	$(BIN)/python -m benchmarks $(ARGS)
 
 setup: $(READY)
@@ -26,12 +33,14 @@ setup: $(READY)
 notebooks: $(READY)
 	$(BIN)/jupytext --quiet --sync notebooks/*/*.py
 
+# Started here, where jupytext.toml is, so that saving a notebook saves its chapter.
 lab: notebooks
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --ServerApp.contents_manager_class=sdtlib.book.lab.Chapters \
+		--ContentsManager.preferred_dir=notebooks
 
 lock: | $(UV)
-	$(UV) pip compile --quiet --universal --python-version 3.12 --all-extras \
-		--no-header --no-annotate pyproject.toml -o requirements.txt
+	$(UV) pip compile --quiet --universal --python-version 3.12 --only-binary :all: \
+		--extra dask --extra dev --extra lab --no-header --no-annotate pyproject.toml -o requirements.txt
 
 clean:
 	rm -rf _build dist

@@ -1,4 +1,4 @@
-# Publishes the full build. In the repository's settings, set Pages → Source to "GitHub Actions".
+# Tests, then publishes the full build. In the repository's settings, set Pages → Source to "GitHub Actions".
 name: Publish the book
 
 on:
@@ -29,6 +29,7 @@ jobs:
           path: ~/.cache/sdtlib
           key: sdt-${{ hashFiles('sdtlib/**/*.py', 'data/**', 'requirements.txt') }}-${{ github.sha }}
           restore-keys: sdt-${{ hashFiles('sdtlib/**/*.py', 'data/**', 'requirements.txt') }}-
+      - run: make test
       - run: .venv/bin/sdt build -f params/full.yml
       - uses: actions/upload-pages-artifact@v4
         with:
