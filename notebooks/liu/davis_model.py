@@ -31,7 +31,6 @@
 seed = 1
 # Posterior draws per chain. [2000, 100000]
 draws = 5000
-# Markov chains. [2, 64]
 chains = 4
 # How half counts are rounded. {even, up, down}
 rounding = "even"

@@ -28,7 +28,6 @@
 seed = 1
 # Posterior draws per chain. [500, 100000]
 draws = 5000
-# Markov chains. [2, 64]
 chains = 4
 # How half counts are rounded. {even, up, down}
 rounding = "even"

@@ -31,7 +31,6 @@
 seed = 1
 # Posterior draws per chain. [500, 100000]
 draws = 2000
-# Markov chains. [2, 64]
 chains = 4
 # How half counts are rounded. {even, up, down}
 rounding = "even"
@@ -297,12 +296,12 @@ negligible = (bias["verdict"] == "negligible").sum() or "none"
 say(f"""
 With $w$ = {bias_prior_sd:g} ({{numref}}`tab-joint-evidence`):
 
-- there is **evidence of a bias** for {named(for_bias)};
-- there is **evidence of no bias** for {named(against_bias)};
-- there is **too little evidence either way** for {named(unsettled)}.
+- **Evidence of a bias:** {named(for_bias)}.
+- **Evidence of no bias:** {named(against_bias)}.
+- **Too little evidence either way:** {named(unsettled)}.
 
 No factor favours "no bias" by more than {number(1 / factors.min(), 1)} to 1. The interval lies
-within ±{rope:g} in {negligible} of the ten conditions.
+within ±{rope:g} in {negligible} of the 10 conditions.
 """)
 
 # %%
@@ -387,8 +386,8 @@ first_three = pd.concat([symmetry, organisation, implicitness])["verdict"]
 undecided = f"{(first_three == 'undecided').sum()} of the {len(first_three)} contrasts"
 falls = "Bias falls" if amount["high"]["Per outcome"] < 0 else "Bias does not clearly fall"
 say(f"""
-{{numref}}`fig-joint-questions` holds the answers. For the first three questions, ten listeners
-leave {undecided} undecided, showing neither a difference nor its absence.
+{{numref}}`fig-joint-questions` holds the answers. For the first three questions, {undecided} are
+undecided.
 
 **Symmetry: are the four single outcomes alike?** Of the six contrasts, {tally(symmetry)}. CR
 exceeds H by {quoted(c["CR"] - c["H"])}. The widened intervals separate
@@ -408,6 +407,8 @@ conditions, each further outcome changes c by {quoted(slope)}.
 """)
 
 # %% [markdown]
+# Where a contrast is undecided, ten listeners show neither a difference nor its absence.
+#
 # Davis found many differences within single listeners, and there is no contradiction. A listener's
 # runs can differ reliably without differing in the same direction as anyone else's.
 #
@@ -553,8 +554,9 @@ gaps as large as {number(d_pairs[["low", "high"]].abs().max(axis=None))}.
 say(f"""
 - From no feedback to full feedback the criterion falls by {quoted(c["none"] - c["all"])}. The
   design cannot say how much of that is due to feedback and how much to time.
-- Against biases of about {bias_prior_sd:g}, there is evidence of no bias for {named(against_bias)}.
-  The bias is shown to lie within ±{rope:g} in {negligible} of the ten conditions.
+- Against biases of about {bias_prior_sd:g}, the Bayes factor supports "no bias" in
+  {len(against_bias) or "none"} of the 10 conditions. The bias is shown to lie within ±{rope:g} in
+  {negligible} of them.
 - On symmetry, organisation and implicitness, {undecided} are undecided.
 - Among the shuffled conditions, c changes by {quoted(slope)} per outcome fed back. {reading}
 - **In your own study,** fit one model with terms for people and for people in conditions. Name

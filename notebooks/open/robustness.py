@@ -30,7 +30,6 @@
 seed = 1
 # Posterior draws per chain. [500, 100000]
 draws = 2000
-# Markov chains. [2, 64]
 chains = 4
 replications = 1000
 # How half counts are rounded. {even, up, down}
@@ -392,25 +391,28 @@ figure(
 )
 
 # %%
-error = np.sqrt(above * (1 - above) / replications)
 table(
     pd.concat([observed.rename("Observed"), above], axis=1).rename_axis("Feature"),
     "robust-checks",
     f"""The share of each model's replicas at or above the observed value. A share near 0 or 1 is a
-    misfit. Monte Carlo errors are at most {number(error.max(axis=None), 3)}, and smaller towards
-    the extremes.""",
+    misfit. Monte Carlo errors are at most {number(0.5 / np.sqrt(replications), 3)}, and smaller
+    towards the extremes.""",
     digits=dict.fromkeys(models, 3),
 )
 
 # %% [markdown]
-# Call it a misfit when under 2.5% of replicas are as extreme as the data. Liu's model treats each
-# condition as a fresh group of people, so it expects no correlation across conditions. A misfit
-# there spoils comparisons between conditions, and does not in itself harm her estimate for any one.
+# Call it a misfit when under 2.5% of replicas are as extreme as the data. We count the data as one
+# of the replicas, so that a handful of them can never convict a model.
+#
+# Liu's model treats each condition as a fresh group of people, so it expects no correlation across
+# conditions. A misfit there spoils comparisons between conditions, and does not in itself harm her
+# estimate for any one.
 
 # %%
-tail = np.minimum(above, 1 - above)
+tail = (np.minimum(above, 1 - above) * replications + 1) / (replications + 1)
 
 
+# %%
 def misfits(model):
     names = tail.index[tail[model] < 0.025]
     which = "; ".join(name[0].lower() + name[1:] for name in names)

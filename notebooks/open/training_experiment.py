@@ -29,7 +29,6 @@
 seed = 1
 # Posterior draws per chain. [500, 100000]
 draws = 2000
-# Markov chains. [2, 64]
 chains = 4
 replications = 1000
 # How half counts are rounded. {even, up, down}
@@ -359,13 +358,13 @@ table(
 # %%
 sized = choices[main].map(people)
 say(f"""
-For the main outcome, a fifth of the trials takes the group from {sized["As planned"]} to
-{sized["100 trials a condition"]}, and four times the trials takes it to
+For the main outcome the plan asks for {sized["As planned"]} per group. With a fifth of the trials
+that is {sized["100 trials a condition"]}, and with four times as many it is
 {sized["2,000 trials a condition"]}. Trials shrink only the binomial error, which is
 {(parts[main]["binomial"] / parts[main].drop(columns="bias").sum(axis=1)).mean():.0%} of the
 variance. A baseline removes listeners' habits, and takes the group to
-{sized["Change from a baseline"]}. In the leaner study it takes it from
-{people(choices[lean]["As planned"])} to {people(choices[lean]["Change from a baseline"])}.
+{sized["Change from a baseline"]}. The leaner study needs {people(choices[lean]["As planned"])} per
+group without a baseline, and {people(choices[lean]["Change from a baseline"])} with one.
 """)
 
 # %% [markdown]

@@ -18,7 +18,6 @@ seed = 1
 replications = 1000
 # Posterior draws per chain. [500, 100000]
 draws = 5000
-# Markov chains. [2, 64]
 chains = 4
 
 # %%
@@ -96,7 +95,7 @@ figure(
 # %% [markdown]
 # <div class="sdt-ways">
 #
-# - **{ref}`Read <sdt_primer>`** Start from hits and false alarms, or
+# - **{ref}`Read <sdt_primer>`** Start with the theory, or
 #   {ref}`move the sliders <explorers>`.
 # - **{ref}`Re-run <building>`** Change any parameter, {ref}`plan a study <plan_study>` or
 #   {ref}`analyse your data <analyze_data>`.

@@ -20,7 +20,6 @@ seed = 1
 replications = 1000
 # Posterior draws per chain. [500, 100000]
 draws = 5000
-# Markov chains. [2, 64]
 chains = 4
 
 # %%

@@ -21,18 +21,15 @@ def evidence(dprime: float, criterion: float, ax: Axes | None = None) -> Axes:
     """The two distributions, with d′, c and the areas that give a "yes"."""
     ax = axes(ax, 3.2)
     x = _grid(dprime)
-    curves = (
-        (-dprime / 2, NOISE, "Noise", "False alarms", -1),
-        (dprime / 2, SIGNAL, "Signal", "Hits", 1),
-    )
-    for mean, colour, name, outcome, side in curves:
-        density = norm.pdf(x, mean)
-        ax.plot(x, density, color=colour)
-        # The false alarms lie inside the hits, so they are hatched rather than tinted.
-        fill = (colour, 0.25) if side > 0 else "none"
-        area = ax.fill_between(x, density, where=x > criterion, facecolor=fill, label=outcome)
-        area.set(edgecolor=colour, linewidth=0, hatch="" if side > 0 else "////")
-        ax.text(mean + 1.2 * side, 0.24, name, color=colour, ha="left" if side > 0 else "right")
+    noise, signal, yes = norm.pdf(x, -dprime / 2), norm.pdf(x, dprime / 2), x > criterion
+    ax.plot(x, noise, color=NOISE)
+    ax.plot(x, signal, color=SIGNAL)
+    # The false alarms lie inside the hits, so they are hatched rather than tinted.
+    hatched = ax.fill_between(x, noise, where=yes, facecolor="none", label="False alarms")
+    hatched.set(edgecolor=NOISE, linewidth=0, hatch="////")
+    ax.fill_between(x, signal, where=yes, facecolor=(SIGNAL, 0.25), linewidth=0, label="Hits")
+    ax.text(-dprime / 2 - 1.2, 0.24, "Noise", color=NOISE, ha="right")
+    ax.text(dprime / 2 + 1.2, 0.24, "Signal", color=SIGNAL, ha="left")
     ax.vlines(criterion, 0, 1.08 * PEAK, color=INK)
     ax.vlines(0, 0, 1.08 * PEAK, color=GREY, linestyle=":")
     _span(ax, 0, criterion, 1.08 * PEAK, "c")
@@ -47,10 +44,10 @@ def roc(dprimes: Sequence[float], criteria: Sequence[float], ax: Axes | None = N
     ax = ax if ax is not None else plt.subplots(figsize=(4.8, 4.4))[1]
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", label="d′ = 0 (guessing)")
     for dprime, colour in zip(dprimes, CURVES, strict=False):
-        ax.plot(
-            *rates(dprime, np.linspace(-6, 6, 300))[::-1], color=colour, label=f"d′ = {dprime:g}"
-        )
-        ax.plot(*rates(dprime, criteria)[::-1], "o", color=colour, clip_on=False)
+        hits, false_alarms = rates(dprime, np.linspace(-6, 6, 300))
+        ax.plot(false_alarms, hits, color=colour, label=f"d′ = {dprime:g}")
+        hits, false_alarms = rates(dprime, criteria)
+        ax.plot(false_alarms, hits, "o", color=colour, clip_on=False)
     for criterion in criteria:
         label = f"c = {criterion:g}".replace("-", "−")
         hit, false = rates(min(dprimes), criterion)

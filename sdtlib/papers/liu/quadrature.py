@@ -49,7 +49,8 @@ def integrate_joint(
     # On a logarithmic grid, a point stands for a width proportional to its value.
     log_prior_mass = log_prior(listener_sd) + log_prior(run_sd) + np.log(listener_sd * run_sd)
 
-    means, sds = {}, {}
+    means = {}
+    sds: dict[str, np.ndarray] = {}
     for letter, measure in {"c": "criterion", "d": "dprime"}.items():
         scores, errors = scored[measure], scored[f"{measure}_se"]
         log_likelihood, centre, root = _given_sds(
