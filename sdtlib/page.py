@@ -26,9 +26,11 @@ from sdtlib.base.markup import escape, interval, listing, markdown_table, number
 from sdtlib.base.tables import to_csv
 from sdtlib.report.style import STYLE
 
-__all__ = ["begin", "escape", "figure", "interval", "listing", "number", "say", "self_check", "table"]
+__all__ = [
+    "begin", "escape", "figure", "interval", "listing", "number", "say", "self_check", "table",
+]  # fmt: skip
 
-#: The environment variable in which a report asks for each figure in more formats, as "pdf,svg".
+#: The environment variable in which a report asks for further formats, such as "pdf,svg".
 FORMATS = "SDT_FIGURE_FORMATS"
 #: What would make two saves of one figure differ.
 UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}

@@ -13,11 +13,17 @@ class QuietHandler(SimpleHTTPRequestHandler):
 
 
 @pytest.fixture
-def phone():
-    """Open a file, served on loopback, at phone width; fail on any error or outside request."""
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def phone(browser):
+    """Open a file, served on loopback, at phone width; fail on any error or outside request."""
     servers, faults = [], []
 
     def visit(folder, name):
@@ -39,10 +45,8 @@ def phone():
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         return page
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield visit
-        browser.close()
+    yield visit
+    browser.close()
     for server in servers:
         server.shutdown()
         server.server_close()

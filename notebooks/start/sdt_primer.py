@@ -45,7 +45,7 @@ import pandas as pd
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.page import begin, figure, interval, number, say, table
+from sdtlib.page import begin, figure, interval, number, say, self_check, table
 from sdtlib.report import theory_plots as theory
 
 begin()
@@ -78,11 +78,12 @@ F = pd.Series({"Eager": 50, "Wary": 7}) / 100
 say(f"""
 Eager catches {H["Eager"]:.0%} of the tones, but also "hears" one in {F["Eager"]:.0%} of the bursts
 that hold none. Wary catches only {H["Wary"]:.0%}, and is fooled just {F["Wary"]:.0%} of the time.
-A hit rate alone means nothing: you could score 100% with the headphones off, by always saying
-"yes". To compare the two we need a model of how the answers come about.
 """)
 
 # %% [markdown]
+# A hit rate alone means nothing: you could score 100% with the headphones off, by always saying
+# "yes". To compare the two we need a model of how the answers come about.
+#
 # ## The model: noisy evidence and a cut-off
 #
 # The theory makes three assumptions {cite:p}`tanner1954,green1966`.
@@ -129,12 +130,12 @@ hits, false_alarms = says_yes[is_signal].sum(), says_yes[~is_signal].sum()
 # In a real experiment we see the answers and never the evidence, so we run the model backwards.
 # The shaded areas of {numref}`fig-primer-evidence` are
 #
-# $$H = \Phi(d'/2 - c), \qquad F = \Phi(-d'/2 - c),$$
+# $$H &= \Phi(d'/2 - c), \\ F &= \Phi(-d'/2 - c),$$
 #
 # where $\Phi$ gives the area of a standard normal curve to the left of a point. Its inverse, $z$,
 # turns an area back into a z score. Two equations in two unknowns give
 #
-# $$d' = z(H) - z(F), \qquad c = -\frac{z(H) + z(F)}{2}.$$
+# $$d' &= z(H) - z(F), \\ c &= -\frac{z(H) + z(F)}{2}.$$
 #
 # Sensitivity is the *difference* between the two z scores, and bias is their *average*, with the
 # sign flipped so that saying "yes" rarely makes c positive. {numref}`tab-primer-pair` applies this
@@ -172,17 +173,16 @@ misses, rejections = session_trials - hits, session_trials - false_alarms
 found = sdtlib.measures(hits, misses, false_alarms, rejections).iloc[0]
 
 # %%
-off = abs(found["dprime"] - observer_dprime) / found["dprime_se"]
 say(f"""
 From {hits:,} hits and {false_alarms:,} false alarms in {session_trials:,} trials of each kind, it
 estimates d′ = {number(found["dprime"])} (standard error {number(found["dprime_se"])}) and
 c = {number(found["criterion"])} ({number(found["criterion_se"])}). The true values were
-{number(observer_dprime)} and {number(observer_criterion)}. In a long session an estimate lands
-within two standard errors of the truth about 19 times in 20.
-{"That makes this one of the unlucky sessions." if off > 2 else ""}
+{number(observer_dprime)} and {number(observer_criterion)}.
 """)
 
 # %% [markdown]
+# In a long session an estimate lands within two standard errors of the truth about 19 times in 20.
+#
 # ## One sensitivity, many criteria: the ROC curve
 #
 # Hold d′ fixed and sweep the criterion from very strict to very lax. Both rates climb from 0 to 1,
@@ -218,7 +218,7 @@ repeats = {trials: repeat_test(trials) for trials in (10, 40, 160)}
 # %%
 figure(
     theory.estimates(
-        {f"{n} + {n} trials": one["dprime"] for n, one in repeats.items()}, observer_dprime
+        {f"{n} + {n} trials": tests["dprime"] for n, tests in repeats.items()}, observer_dprime
     ),
     "primer-precision",
     """Estimates of one observer's d′ from tests of three lengths (signal + noise trials). Dots are
@@ -227,18 +227,20 @@ figure(
 )
 
 # %%
-ends = {n: one["dprime"].quantile([0.025, 0.975]) for n, one in repeats.items()}
+ends = {n: tests["dprime"].quantile([0.025, 0.975]) for n, tests in repeats.items()}
 extreme = repeats[10][["raw_hit_rate", "raw_false_alarm_rate"]].isin([0, 1]).any(axis=1).mean()
+
+# %%
 say(f"""
 With ten trials of each kind, 95% of the estimates fall in {interval(*ends[10])}. With 160 they fall
-in {interval(*ends[160])}. Halving the error takes about four times the trials.
-
-Short tests have a second problem. In {extreme:.1%} of the shortest ones a rate was exactly 0 or 1,
-whose z score is infinite. `sdtlib.measures` avoids that by adding ½ to each of the four counts
-{{cite:p}}`hautus1995`, at the price of pulling d′ a little towards 0.
+in {interval(*ends[160])}. And in {extreme:.1%} of the shortest tests a rate was exactly 0 or 1.
 """)
 
 # %% [markdown]
+# So short tests have two problems. They are imprecise, and halving the error takes about four times
+# the trials. And a rate of 0 or 1 has an infinite z score. `sdtlib.measures` avoids that by adding
+# ½ to each of the four counts {cite:p}`hautus1995`, at the price of pulling d′ a little towards 0.
+#
 # ## The same model, as a regression
 #
 # Look again at the equations for $H$ and $F$. If we code each trial as $x = +\tfrac12$ for signal
@@ -278,7 +280,7 @@ whose z score is infinite. `sdtlib.measures` avoids that by adding ½ to each of
 # A new participant has just finished a memory test with 80 old words (signal) and 120 new ones.
 
 # %%
-old_called_old, new_called_old = np.random.default_rng(seed).integers([50, 10], [72, 40])
+old_called_old, new_called_old = np.random.default_rng(seed).integers([68, 8], [75, 30])
 
 # %%
 say(f"""They answered "old" to {old_called_old} old words and to {new_called_old} new ones.""")
@@ -290,9 +292,30 @@ say(f"""They answered "old" to {old_called_old} old words and to {new_called_old
 # in that order, in `scored`.
 
 # %% tags=["solution"]
-# Hint: the two rates have different denominators, and c has a minus sign in front.
 z_hit, z_false = z(old_called_old / 80), z(new_called_old / 120)
 scored = [z_hit - z_false, -(z_hit + z_false) / 2]
+
+
+# %% tags=["solution"]
+def score(hit_rate, false_alarm_rate):
+    return [z(hit_rate) - z(false_alarm_rate), -(z(hit_rate) + z(false_alarm_rate)) / 2]
+
+
+self_check(
+    "scored",
+    scored,
+    tolerance=0.01,
+    hint="Turn each count into a rate, and each rate into a z score.",
+    mistakes={
+        "You left out the minus sign in front of c.": [scored[0], -scored[1]],
+        "You divided by all 200 words. Each rate has a denominator of its own.": score(
+            old_called_old / 200, new_called_old / 200
+        ),
+        "You added ½ to each count, as sdtlib.measures does. Use no correction here.": score(
+            (old_called_old + 0.5) / 81, (new_called_old + 0.5) / 121
+        ),
+    },
+)
 
 # %% tags=["solution"]
 leaning = "conservative" if scored[1] > 0 else "liberal" if scored[1] < 0 else "neutral"
@@ -306,8 +329,23 @@ say(f"""d′ is {number(scored[0])} and c is {number(scored[1])}, so the criteri
 # `careful_hits`.
 
 # %% tags=["solution"]
-# Hint: rearrange d′ = z(H) − z(F) for z(H), then turn it into a rate with norm.cdf.
-careful_hits = norm.cdf(z(old_called_old / 80) - z(new_called_old / 120) + z(0.02))
+sensitivity = z(old_called_old / 80) - z(new_called_old / 120)
+careful_hits = norm.cdf(sensitivity + z(0.02))
+
+# %% tags=["solution"]
+self_check(
+    "careful_hits",
+    careful_hits,
+    tolerance=0.005,
+    hint="Rearrange d′ = z(H) − z(F) for z(H), then turn it into a rate with norm.cdf.",
+    mistakes={
+        "That is z(H). Turn it into a rate.": sensitivity + z(0.02),
+        "You subtracted z(F) from d′, where you should add it.": norm.cdf(sensitivity - z(0.02)),
+        "You took z(F) for −c. The noise curve is centred on −d′/2, not on 0.": norm.cdf(
+            sensitivity / 2 + z(0.02)
+        ),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -323,9 +361,21 @@ before. They have slid down their ROC curve.
 # researcher who reported only accuracy conclude? Store the two proportions in `accuracy`.
 
 # %% tags=["solution"]
-# Hint: the proportion correct is the mean of the hit rate and the correct-rejection rate.
 hit, false = sdtlib.rates(1.5, [0, 1])
 accuracy = (hit + 1 - false) / 2
+
+# %% tags=["solution"]
+self_check(
+    "accuracy",
+    accuracy,
+    tolerance=0.005,
+    hint="The proportion correct is the mean of the hit rate and the correct-rejection rate.",
+    mistakes={
+        "Those are the hit rates. Correct rejections are right answers too.": hit,
+        "You averaged hits with false alarms, not with correct rejections.": (hit + false) / 2,
+        "You subtracted false alarms from hits, which is not a proportion correct.": hit - false,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

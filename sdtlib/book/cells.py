@@ -32,7 +32,7 @@ def calls(cell: NotebookNode, *functions: str) -> list[tuple[str, ast.Call]]:
 
 
 def is_hidden(cell: NotebookNode) -> bool:
-    """Whether the page leaves out a cell's code, which only words a result or declares an answer."""
+    """Whether the page leaves out a cell's code, which only words or declares a result."""
     if {"show-input", "hide-input"} & set(tags(cell)) or calls(cell, *NUMBERED):
         return False
     statements = _statements(cell)

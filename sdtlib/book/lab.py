@@ -14,9 +14,11 @@ from nbformat import NotebookNode
 
 from sdtlib.base.paths import book_root
 from sdtlib.book.cells import labels, tags
+from sdtlib.book.execute import KERNEL
 from sdtlib.book.plain import Plain
-from sdtlib.book.portable import ADDED, SOLUTION, make_readable, surround
+from sdtlib.book.portable import ADDED, CODE, SOLUTION, make_readable, surround
 
+CITED_IN_CODE = re.compile(r"\{cite:\w\}+`([^`]+)`")
 LABELLED = re.compile(r"^(?P<label>\([\w-]+\)=\n+)(?P<heading>#.*)", re.M)
 
 
@@ -67,15 +69,21 @@ def opened(notebook: NotebookNode) -> NotebookNode:
                 "phrases": plain.phrases,
                 "quotations": plain.quotations,
             }
+        # Computed prose is converted as it is shown, which is too late for the list of references.
+        for keys in CITED_IN_CODE.findall(cell.source):
+            plain.text(f"{{cite}}`{keys}`")
     notebook.cells = surround(notebook.cells, plain)
     return notebook
 
 
 def saved(notebook: NotebookNode) -> NotebookNode:
     """The reverse of `opened`, keeping the reader's edits."""
+    # JupyterLab gives the kernel its local title, which would rewrite every chapter's header.
+    if notebook.metadata.get("kernelspec", {}).get("name") == KERNEL["name"]:
+        notebook.metadata.kernelspec = KERNEL
     notebook.cells = [cell for cell in notebook.cells if ADDED not in tags(cell)]
     for cell in notebook.cells:
-        cell.source = cell.source.removeprefix(SOLUTION)
+        cell.source = cell.source.removeprefix(SOLUTION).removeprefix(CODE)
         if before := cell.metadata.pop("sdt", None):
             unchanged = cell.source == before["plain"]
             cell.source = before["myst"] if unchanged else _as_myst(cell.source, before)

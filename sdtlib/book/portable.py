@@ -15,8 +15,8 @@ from sdtlib.book.extension import References
 from sdtlib.book.plain import Plain
 from sdtlib.book.render import book_config
 
-#: Heads the code of a folded solution, since JupyterLab shows a folded cell's first line.
-SOLUTION = "# Solution: click to unfold.\n"
+#: These head the code of a folded cell, since JupyterLab shows its first line.
+SOLUTION, CODE = "# Solution: click to unfold.\n", "# Code: click to unfold.\n"
 #: The tag of the set-up and the references, which are not part of the chapter's source.
 ADDED = "added"
 
@@ -71,11 +71,10 @@ def make_readable(cell: NotebookNode, plain: Plain, fold_solution: bool = True) 
         cell.source = plain.text(cell.source)
     elif cell.cell_type == "code":
         solution = fold_solution and "solution" in tags(cell)
-        if solution:
-            cell.source = SOLUTION + cell.source
         # A figure's code holds its caption, which would otherwise be read twice.
         draws = calls(cell, *NUMBERED) and "show-input" not in tags(cell)
         if solution or draws or is_hidden(cell) or "hide-input" in tags(cell):
+            cell.source = (SOLUTION if solution else CODE) + cell.source
             cell.metadata["jupyter"] = {"source_hidden": True}
 
 

@@ -1,5 +1,6 @@
 """The look of every figure. Colours are Okabe and Ito's, which survive colour blindness."""
 
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -28,8 +29,14 @@ SYSTEM_FONTS = (
 def _fonts() -> list[str]:
     """DejaVu, and then those tried for a character that it lacks: Chinese, Japanese, Korean…"""
     fontManager.addfont(str(FONT_PATH))
+    # It has one weight. Listing it as bold too spares a warning for every bold label.
+    fontManager.ttflist.append(replace(fontManager.ttflist[-1], weight=700))
     installed = set(fontManager.get_font_names())
-    return ["DejaVu Sans", "Noto Sans CJK JP", *(name for name in SYSTEM_FONTS if name in installed)]
+    return [
+        "DejaVu Sans",
+        "Noto Sans CJK JP",
+        *(name for name in SYSTEM_FONTS if name in installed),
+    ]
 
 
 # For every figure, and not in STYLE alone: a fit's own plots show the user's labels too.
@@ -40,8 +47,6 @@ STYLE: dict[Any, Any] = {
     "figure.constrained_layout.use": True,
     "figure.facecolor": "white",
     "font.size": 10,
-    # Journals ask for embedded fonts that are not Type 3.
-    "pdf.fonttype": 42,
     "svg.hashsalt": "sdt",
     "axes.titlesize": 10.5,
     "axes.titlelocation": "left",

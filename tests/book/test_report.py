@@ -45,6 +45,13 @@ def test_tables_replace_the_earlier_ones_only(out):
     assert pd.read_csv(out / "tables/wide.csv")["column_1"][0] == pytest.approx(1 / 3, abs=1e-15)
 
 
+def test_each_figure_is_saved_in_three_formats(out):
+    files = {file.name: file.read_bytes() for file in (out / "figures").iterdir()}
+    assert set(files) == {"line.png", "line.pdf", "line.svg"}
+    assert files["line.pdf"].startswith(b"%PDF") and b"<svg" in files["line.svg"]
+    assert '"pdf"' not in (out / "report.ipynb").read_text("utf-8")
+
+
 def test_users_text_stays_literal(page):
     assert f"{HOSTILE} gives 46." in [p.text for p in page.select("p")]
     assert page.img["alt"] == HOSTILE

@@ -4,8 +4,10 @@ import shutil
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
+from chapter_checks import check_pasted
 from tiny_book import HOSTILE, edit, tiny_book
 
+import sdtlib
 from sdtlib.base import cache
 from sdtlib.book import execute
 from sdtlib.book.chapters import find
@@ -42,11 +44,22 @@ def test_pages_show_the_values_used(built):
     rich = read(built, "notebooks/start/rich")
     assert f"{HOSTILE} gives 44." in rich.text
     assert rich.img["alt"] == HOSTILE
-    assert [bold.text for bold in rich.select(".sdt-parameters strong")] == ["3", HOSTILE]
+    values = {}
+    exec(rich.select_one(".sdt-parameters pre").text, values)
+    assert (values["seed"], values["label"], values["ropes"]) == (3, HOSTILE, [0.1, 1])
+    assert values["participants"] == sdtlib.Design().participants
     rows = [[cell.text for cell in row.select("td")] for row in read(built, "record").select("tr")]
     assert ["Plain chapter", "4", "seed"] in [row[:3] for row in rows]
     assert ["numpy", cache.versions()["numpy"]] in rows
     assert len(read(built, "references").select(".citation")) == 2
+
+
+def test_pasted_code_gives_the_pages_numbers(copy):
+    run = execute.execute(find("rich"), {"seed": 3, "label": HOSTILE})
+    html = (copy / "_build/html/notebooks/start/rich.html").read_text("utf-8")
+    check_pasted(html, run)
+    with pytest.raises(AssertionError):
+        check_pasted(html.replace('<span class="mi">3</span>', "4", 1), run)
 
 
 def test_download_is_a_notebook_with_the_same_values(built, capsys):

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import nbformat
 import pandas as pd
@@ -24,12 +26,14 @@ draws = 100
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from sdtlib.page import figure, say, table
+from sdtlib.page import figure, say, self_check, table
 
 share = seed / 16
 figure(plt.subplots()[1], "empty", "Nothing, after {cite:t}`bell2002`.", "Empty axes.")
 table(pd.DataFrame({"a": [1]}), "first", "One.")
 table(pd.DataFrame({"a": [2]}), "second", "Two.")
+
+# %%
 say(":::{note}\\nSee {numref}`fig-empty` and {numref}`tab-second`.\\n:::")
 
 # %% [markdown] tags=["exercise"]
@@ -38,13 +42,13 @@ say(":::{note}\\nSee {numref}`fig-empty` and {numref}`tab-second`.\\n:::")
 # Store half of `share` in `half`.
 
 # %% tags=["solution"]
-# Hint: divide
-# by two.
 half = share * 0.5
 
 # %% tags=["solution"]
+self_check("half", half, 5e-3, "Divide by two.", {"You doubled it.": 2 * share})
+
+# %% tags=["solution"]
 say(f"The secret is {half}.")
-half = "reused"
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 2: a pair
@@ -55,14 +59,19 @@ half = "reused"
 noisy = 70 / draws
 pair = pd.Series([noisy, 0.4])
 
+# %% tags=["solution"]
+self_check("pair", pair, [0.03, 0.01], "Two.", {"Infinite.": [float("inf"), 0]})
+
 # %% [markdown] tags=["exercise"]
 # ### Exercise 3: a count
 #
 # Store it in `count`.
 
 # %% tags=["solution"]
-# Tolerance: 2
 count = 987654
+
+# %% tags=["solution"]
+self_check("count", count, 2, "Count.", {"Too few.": 3})
 """
 
 
@@ -71,6 +80,9 @@ def course(tmp_path_factory):
     with tiny_book(tmp_path_factory.mktemp("course")) as root:
         (root / "notebooks/start/lesson.py").write_text(LESSON, encoding="utf-8")
         edit(root / "_toc.yml", "start/rich", "start/lesson")
+        edit(root / "_toc.yml", "start/plain", "start/plain\n  - file: notebooks/start/rich")
+        (root / "book/teaching").mkdir()
+        (root / "book/teaching/guide.md").write_text("| 1 | Why? | {ref}`plain` |", "utf-8")
         assert main(["course", "--out", "class", "--seed", "7"]) == 0
         yield root / "class"
 
@@ -83,20 +95,22 @@ def markdown(notebook):
 def test_key_matches_the_seed(course):
     key = pd.read_csv(course / "key/answers.csv")
     assert key[["seed", "variable", "answer", "tolerance"]].to_numpy().tolist() == [
-        [7, "half", 7 / 32, pytest.approx(7 / 32 / 20)],
+        [7, "half", 7 / 32, 0.005],
         [7, "pair", 0.7, 0.03],
-        [7, "pair", 0.4, 0.03],
+        [7, "pair", 0.4, 0.01],
         [7, "count", 987654, 2],
     ]
     worked = nbformat.read(course / "key/lesson.ipynb", 4)
     nbformat.validate(worked)
     assert {"The secret is 0.21875.", "**Table 2.** Two."} <= set(markdown(worked))
-    assert "record(" not in nbformat.writes(worked)
+    assert "self_check(" not in nbformat.writes(worked)
 
 
 def test_students_get_no_answers_and_no_myst(course):
-    files = {file.name: file.read_text("utf-8") for file in (course / "student").iterdir()}
-    assert set(files) == {"README.md", "lesson.ipynb"}
+    texts = (file for file in (course / "student").iterdir() if file.suffix != ".whl")
+    files = {file.name: file.read_text("utf-8") for file in texts}
+    assert set(files) == {"README.md", "requirements.txt", "lesson.ipynb", "plain.ipynb"}
+    assert re.search(r"Week 1: Why.*plain\.ipynb.*Further.*lesson\.ipynb", files["README.md"], re.S)
     assert not re.search(r"secret|21875|987654|noisy|by two|\* 0\.5", "".join(files.values()))
     notebook = nbformat.reads(files["lesson.ipynb"], 4)
     nbformat.validate(notebook)
@@ -105,27 +119,42 @@ def test_students_get_no_answers_and_no_myst(course):
     )
     said = next(cell for cell in notebook.cells if "say(" in cell.source)
     assert said.metadata.jupyter.source_hidden
-    assert "pip install" in notebook.cells[1].source
+    assert "README.md" in notebook.cells[1].source
     assert re.search("References.*Ames.*Bell", notebook.cells[-1].source, re.S)
+
+
+def test_the_seed_that_a_student_sees_is_the_only_one(course):
+    cells = nbformat.read(course / "student/lesson.ipynb", 4).cells
+    assert re.findall(r"(?m)^seed = (\d+)", "\n".join(cell.source for cell in cells)) == ["7"]
+
+
+def test_the_handout_installs_the_teachers_library_and_book(course, tmp_path):
+    pip = ["pip", "install", "--no-deps", "--no-index", "--no-compile", "--target", tmp_path]
+    student = course / "student"
+    subprocess.run([sys.executable, "-m", *pip, "-r", "requirements.txt"], cwd=student, check=True)
+    code = "from sdtlib.book.chapters import find; print(find('lesson').path.resolve())"
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert found.strip() == str(tmp_path / "sdtlib/_book/notebooks/start/lesson.py")
 
 
 def test_a_student_works_through_the_notebook(course):
     notebook = nbformat.read(course / "student/lesson.ipynb", 4)
     blanks = [cell for cell in notebook.cells if "blank" in cell.metadata.get("tags", [])]
     at = notebook.cells.index(blanks[0])
-    attempts = [nbformat.v4.new_code_cell(f"half = {one}") for one in ("50 * share", "share / 2")]
-    for attempt in attempts:
-        notebook.cells += [attempt, nbformat.v4.new_code_cell(notebook.cells[at + 1].source)]
+    for attempt in ("50 * share", "share * 2", "share / 2"):
+        for code in (f"half = {attempt}", notebook.cells[at + 1].source):
+            notebook.cells.append(nbformat.v4.new_code_cell(code))
     # Running the set-up twice must not number a caption twice.
     notebook.cells.insert(2, nbformat.v4.new_code_cell(notebook.cells[2].source))
     done = papermill.execute_notebook(
         notebook, None, progress_bar=False, kernel_manager_class=_OwnKernel
     )
-    *shown, first, second, third, percentage, right = markdown(done)
+    *shown, first, second, third, percentage, doubled, right = markdown(done)
     assert shown[0] == "**Figure 1.** Nothing, after Bell (2002)."
     assert shown[-1] == "> **Note**\n>\n> See Figure 1 and Table 2."
     assert all("Not filled in" in one for one in (first, second, third))
-    assert re.search("percentage.*Hint.*divide by two", percentage, re.S)
+    assert re.search("percentage.*Hint.*Divide by two", percentage, re.S)
+    assert doubled.endswith("You doubled it.")
     assert "Correct" in right
 
 
@@ -133,7 +162,7 @@ def test_a_student_works_through_the_notebook(course):
     ("arguments", "cause"),
     [
         (["leson", "--out", "new"], "Did you mean 'lesson'"),
-        (["lesson", "plain", "--out", "new"], "plain has no exercises"),
+        (["lesson", "rich", "--out", "new"], "rich has no exercises"),
         (["--seed", "-1", "--out", "new"], "seed must be"),
     ],
 )

@@ -115,7 +115,7 @@ class Answer:
 
     def _matches(self, given: np.ndarray, target: ArrayLike) -> np.ndarray:
         """Whether each number is within the tolerance of its target, or is that target rounded."""
-        near = np.isclose(given, target, rtol=SAME, atol=np.array(self.tolerances))
+        near = np.isclose(given, target, rtol=SAME, atol=np.add(self.tolerances, SAME))
         rounded = [
             _is_rounding(number, exact, fewest_decimals(exact))
             for number, exact in zip(given, np.asarray(target), strict=True)

@@ -54,9 +54,7 @@ def _key(runs: Sequence[Run]) -> pd.DataFrame:
         for exercise in exercises(run.notebook):
             answer = exercise.answer()
             asked = [run.chapter.name, seed, exercise.title, answer.name]
-            for position, number in enumerate(
-                zip(answer.values, answer.tolerances, strict=True), 1
-            ):
-                rows.append([*asked, position, *number])
+            numbers = zip(answer.values, answer.tolerances, strict=True)
+            rows += [[*asked, position, *number] for position, number in enumerate(numbers, 1)]
     columns = ["chapter", "seed", "exercise", "variable", "position", "answer", "tolerance"]
     return pd.DataFrame(rows, columns=columns)

@@ -3,12 +3,14 @@ import base64
 import numpy as np
 import pandas as pd
 import pytest
+from chapter_checks import check_answer
 from scipy.stats import norm
 
 from sdtlib.base.errors import InputError
 from sdtlib.book.course.checks import Answer
 
-RATES = Answer.of("rates", np.array([0.8, 0.3]), hint="Mind the *denominators*.")
+MISTAKES = {"Those are *misses*.": [0.2, 0.7], "Nearly misses.": [0.21, 0.7], "z(1)": [np.inf, 0]}
+RATES = Answer("rates", [0.8, 0.3], [0.015, 0.015], "Mind the *denominators*.", MISTAKES)
 
 
 @pytest.mark.parametrize(
@@ -35,40 +37,51 @@ RATES = Answer.of("rates", np.array([0.8, 0.3]), hint="Mind the *denominators*."
         ([0.5, 0.3], "wrong"),
     ],
 )
-def test_feedback_names_the_mistake_and_keeps_the_answer(attempt, verdict):
-    feedback = RATES.judge(attempt)
-    assert feedback.verdict == verdict
-    assert ("denominators" in feedback.message) == (verdict not in ("correct", "blank"))
-    assert "0.8" not in feedback.message
+def test_reply_says_what_is_wrong_and_keeps_the_answer(attempt, verdict):
+    reply = RATES.reply(attempt)
+    assert reply.verdict == verdict
+    assert ("denominators" in reply.message) == (verdict not in ("correct", "blank"))
+    assert "0.8" not in reply.message
 
 
-def test_feedback_points_at_the_wrong_value():
-    assert "value 2;" in RATES.judge([0.8, 0.6]).message
+def test_reply_points_at_the_wrong_value():
+    assert "value 2;" in RATES.reply([0.8, 0.6]).message
 
 
-def test_z_scores_from_a_two_decimal_table_pass():
-    for hit, false in np.random.default_rng(1).uniform([0.6, 0.05], [0.95, 0.4], (200, 2)):
-        z = norm.ppf([hit, false])
-        exact, by_hand = ([a - b, -(a + b) / 2] for a, b in (z, z.round(2)))
-        assert Answer.of("x", exact).judge(np.round(by_hand, 2)).verdict == "correct"
+def test_each_mistake_gets_its_own_words():
+    check_answer(RATES)
+    assert RATES.reply([0.199, 0.71]).message.endswith(r"Those are \*misses\*.")
 
 
-def test_tolerance_suits_the_kind_of_answer():
-    def passes(value, attempt, **options):
-        return Answer.of("x", value, **options).judge(attempt).verdict == "correct"
+@pytest.mark.parametrize(
+    ("value", "attempt", "verdict"),
+    [
+        (0.09676, 0.097, "correct"),
+        (0.09676, 0.0968, "correct"),
+        (0.09676, 0.096, "wrong"),
+        (0.09676, 0.1, "rounded"),
+        (0.125, 0.13, "correct"),
+        (0.125, 0.12, "correct"),
+        (2.384, 2.38, "correct"),
+        (2.384, 2.406, "wrong"),
+        (0.999, 1, "correct"),
+        (0.999, 1.03, "wrong"),
+        (83, 83.0, "correct"),
+        (83, 80, "wrong"),
+        (0, 1e-17, "correct"),
+        (1e-17, 0, "correct"),
+    ],
+)
+def test_rounding_needs_no_tolerance(value, attempt, verdict):
+    assert Answer("x", [value], [0], "", {}).reply(attempt).verdict == verdict
 
-    assert passes(0.41, 0.435, simulated=True) and not passes(0.41, 0.435)
-    assert passes(0.0123, 0.012) and not passes(0.0123, 0.02)
-    assert not passes(0.0123, 0, simulated=True)
-    assert passes(60, 60.0) and not passes(60, 61)
-    assert passes(0.0, 1e-12)
-    assert passes(60, 64, tolerance=5) and not passes(0.5, 0.502, tolerance=0.001)
 
-
-@pytest.mark.parametrize("value", ["H", None, [], [1, np.inf]])
-def test_a_solution_must_give_numbers(value):
-    with pytest.raises(InputError, match="`x` must be"):
-        Answer.of("x", value)
+def test_a_mistake_that_a_seed_brings_near_the_answer():
+    answer = Answer("x", [0.5], [0.1], "Hint.", {"Near.": [0.53217], "The same.": [0.5]})
+    verdicts = [answer.reply(attempt).verdict for attempt in (0.5, 0.55, 0.53217)]
+    assert verdicts == ["correct", "correct", "mistake"]
+    with pytest.raises(AssertionError, match="Near"):
+        check_answer(answer)
 
 
 def test_seal_hides_the_answer_and_notices_damage():

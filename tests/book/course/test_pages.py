@@ -3,13 +3,17 @@
 import re
 
 import jupytext
+import nbformat
 import numpy as np
 import pymc as pm
 import pytest
+from chapter_checks import check_answer
 from scipy import stats
 
+import sdtlib.page
 from sdtlib.base.paths import installed_book
-from sdtlib.book.exercises import exercises
+from sdtlib.book.course.exercises import exercises
+from sdtlib.book.course.syllabus import lessons, syllabus
 
 
 def page(name):
@@ -20,10 +24,17 @@ def code(name):
     return re.search(r"```python\n(.*?)```", page(name), re.S)[1]
 
 
-def test_the_guides_exercise_follows_the_convention():
-    (one,) = exercises(jupytext.reads(code("guide"), fmt="py:percent"))
-    assert (one.name, one.tolerance, len(one.solution)) == ("correct", 0.005, 2)
-    assert one.hint.endswith("equals the hit rate.")
+def test_the_guides_exercise_tells_right_from_wrong(monkeypatch):
+    (exercise,) = exercises(jupytext.reads(code("guide"), fmt="py:percent"))
+    outputs = exercise.solution[0].outputs
+
+    def show(output, **metadata):
+        outputs.append(nbformat.from_dict({"metadata": metadata}))
+
+    monkeypatch.setattr(sdtlib.page, "show", show)
+    exec(code("guide"), {"sdtlib": sdtlib, **vars(sdtlib.page)})
+    assert exercise.answer().values == [pytest.approx(stats.norm.cdf(0.5))]
+    check_answer(exercise.answer())
 
 
 def test_the_translated_model_has_the_terms_of_the_r_formula():
@@ -31,6 +42,13 @@ def test_the_translated_model_has_the_terms_of_the_r_formula():
     exec(code("translation"), scope)
     terms = scope["model"].parameters["p"].terms
     assert set(terms) == {"Intercept", "signal", "1|participant", "signal|participant", "1|item"}
+
+
+def test_the_course_follows_the_syllabus_and_lacks_nothing():
+    names = [chapter.name for chapter in lessons()]
+    assert names[: len(syllabus())] == list(syllabus())
+    assert names[:2] == ["sdt_primer", "decision_theory"]
+    assert syllabus()["plan_study"].startswith("Week 4: ")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,98 @@
+"""What must hold of a chapter's run, in the real book and in the tiny one."""
+
+import copy
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
+from io import StringIO
+
+import numpy as np
+import pandas as pd
+from bs4 import BeautifulSoup
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+
+from sdtlib import page
+from sdtlib.book.cells import is_hidden, mark
+from sdtlib.book.course.checks import fewest_decimals
+
+
+def check_answer(answer):
+    """The check takes the answer and names each mistake, typed in full or as a student rounds."""
+
+    def typed(values):
+        for extra in (0, 1, 12):
+            yield [round(value, fewest_decimals(value) + extra) for value in values]
+
+    for attempt in typed(answer.values):
+        assert answer.reply(attempt).verdict == "correct", (answer.name, attempt)
+    assert answer.hint and answer.mistakes, answer.name
+    for words, wrong in answer.mistakes.items():
+        seen = f"{answer.name} = {answer.values} ± {answer.tolerances}; {words} gives {wrong}"
+        for attempt in typed(wrong):
+            assert answer.reply(attempt).message.endswith(page.escape(words)), seen
+        near = np.isclose(wrong, answer.values, rtol=0, atol=np.array(answer.tolerances))
+        assert not near.all(), seen
+
+
+def check_pasted(html, run, preload=()):
+    """The page's code, pasted into a new interpreter, shows what the page does.
+
+    Interpreters fork from one that has imported the ``preload`` modules, and has run nothing.
+    """
+    article = BeautifulSoup(html, "html.parser").article
+    blocks = [block.text.strip() for block in article.select(".highlight-python pre")]
+    steps, expected = [], []
+    for cell in run.notebook.cells:
+        if cell.cell_type != "code" or not cell.source or "parameters" in cell.metadata.tags:
+            continue
+        if is_hidden(cell):
+            steps.append((cell.source, True))
+        else:
+            # Blocks before it are the parameters, or code in the prose.
+            through = blocks.index(cell.source.strip()) + 1
+            steps += [(block, False) for block in blocks[:through]]
+            del blocks[:through]
+        expected += [out.data["text/markdown"] for out in cell.outputs if _is_text(out)]
+    steps += [(block, False) for block in blocks]
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, *preload])
+    with ProcessPoolExecutor(1, context) as interpreter:
+        assert interpreter.submit(_paste, steps, dict(os.environ)).result() == expected
+
+
+def _is_text(output):
+    return bool(mark(output)) and "text/markdown" in output.data
+
+
+def _paste(steps, environment):
+    """The prose, captions and tables that the steps show.
+
+    Hidden cells word the results. They work on copies, so that they cannot help the page's code.
+    """
+    os.environ.clear()
+    os.environ.update(environment)
+    shown, pasted, worded = [], {"__name__": "__main__"}, {}
+
+    def display(output, metadata, raw):
+        if "text/markdown" in output:
+            shown.append(output["text/markdown"])
+
+    page.display = display
+    Figure.savefig = lambda drawn, *_, **__: plt.close(drawn)
+    with redirect_stdout(StringIO()):
+        for code, hidden in steps:
+            if hidden:
+                worded |= {name: _spare(value) for name, value in pasted.items()}
+                exec(code, worded)
+            else:
+                exec(code, pasted)
+    return shown
+
+
+def _spare(value):
+    if isinstance(value, np.random.Generator):
+        return copy.deepcopy(value)
+    changeable = isinstance(value, list | dict | np.ndarray | pd.DataFrame | pd.Series)
+    return copy.copy(value) if changeable else value
