@@ -81,4 +81,5 @@ def _packages() -> list[str]:
     """Python's version, and the name and version of every installed package."""
     # Importing setuptools puts its private packages on the path, which changes no result.
     folders = [Path(folder) for folder in sys.path if Path(folder).name != "_vendor"]
-    return [sys.version, *sorted({path.name for one in folders for path in one.glob("*.*-info")})]
+    names = {path.name for folder in folders for path in folder.glob("*.*-info")}
+    return [sys.version, *sorted(names)]

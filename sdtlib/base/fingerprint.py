@@ -10,6 +10,7 @@ import dis
 import hashlib
 import os
 import random
+import re
 import site
 import sys
 import sysconfig
@@ -30,6 +31,8 @@ from sdtlib.base.imports import LIBRARY, source_digest
 from sdtlib.base.model_parts import model_parts
 
 ATOMS = (type(None), type(...), bool, int, float, complex, bytes)
+#: pandas' queries and Bambi's formulas look up names in the code that calls them.
+QUERY_NAME, FORMULA_CALL = re.compile(r"@(\w+)"), re.compile(r"(\w+)\(")
 #: What Python writes into a class, beyond what its author did.
 CLASS_BOOKKEEPING = (
     "__dict__", "__weakref__", "__doc__", "__firstlineno__", "__dataclass_fields__",
@@ -85,6 +88,8 @@ class _Walk:
                 return [value.index, value.columns, *(column.array for _, column in value.items())]
             case pd.Series():
                 return [value.index, value.name, value.array]
+            case np.random.RandomState() if value is np.random.mtrand._rand:
+                return []  # NumPy's global one, which each of SciPy's distributions holds.
             case np.random.Generator() | np.random.RandomState() | random.Random():
                 raise InputError(
                     "A cached function cannot share a random generator, for what is drawn after it "
@@ -139,7 +144,7 @@ class _Walk:
     def _class(self, kind: type) -> list[Any]:
         if self._is_known_by_name(kind.__module__):
             return [kind.__module__, kind.__qualname__]
-        own = {name: one for name, one in vars(kind).items() if name not in CLASS_BOOKKEEPING}
+        own = {name: part for name, part in vars(kind).items() if name not in CLASS_BOOKKEEPING}
         return [kind.__qualname__, kind.__bases__, own]
 
     def _function(self, function: FunctionType) -> list[Any]:
@@ -185,13 +190,24 @@ def _closure(function: FunctionType) -> Iterator[Any]:
 
 def _globals(code: CodeType, scope: Mapping[str, Any]) -> Iterator[Any]:
     """The global values that some code reads, and the modules that it imports."""
+    names = []
     for inner in _codes(code):
         for step in dis.get_instructions(inner):
-            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in scope:
-                yield scope[step.argval]
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                names.append(step.argval)
             elif step.opname == "IMPORT_NAME":
                 with suppress(ImportError, ValueError):
                     yield import_module(step.argval)
+        for text in inner.co_consts:
+            if isinstance(text, str):
+                names += QUERY_NAME.findall(text)
+                names += FORMULA_CALL.findall(text) if "~" in text else []
+    if hidden := {"globals", "eval", "exec"} & set(names) - set(scope):
+        raise InputError(
+            f"The cache cannot tell what {code.co_name} reads through {min(hidden)}(). "
+            "Pass those values as arguments."
+        )
+    yield from (scope[name] for name in names if name in scope)
 
 
 def _pickled_parts(value: Any) -> list[Any]:

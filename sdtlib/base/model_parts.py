@@ -11,6 +11,8 @@ def model_parts(value: Any) -> list[Any]:
         return _bambi_parts(value)
     if "pymc" in sys.modules and isinstance(value, sys.modules["pymc"].Model):
         return _pymc_parts(value)
+    if "pytensor" in sys.modules and isinstance(value, sys.modules["pytensor"].graph.Variable):
+        return _graph([value])
     return []
 
 
@@ -51,7 +53,7 @@ def _graph(outputs: Sequence[Any]) -> list[Any]:
     parts: list[Any] = [[places[output] for output in outputs]]
     for variable in places:
         if node := variable.owner:
-            origin = [_operation(node.op), variable.index, [places[one] for one in node.inputs]]
+            origin = [_operation(node.op), variable.index, [*map(places.get, node.inputs)]]
         elif hasattr(variable, "get_value"):
             value = variable.get_value()
             origin = [None if hasattr(value, "bit_generator") else value]
@@ -71,6 +73,6 @@ def _operation(operation: Any) -> list[Any]:
     properties = [getattr(operation, name) for name in getattr(operation, "__props__", ())]
     return [
         kind,
-        [_operation(one) if hasattr(one, "make_node") else repr(one) for one in properties],
+        [_operation(part) if hasattr(part, "make_node") else repr(part) for part in properties],
         str(operation),
     ]

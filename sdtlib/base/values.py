@@ -105,4 +105,7 @@ def _load(text: str | bytes, source: str) -> Any:
     try:
         return yaml.load(text, _TextLoader)
     except yaml.YAMLError as error:
-        raise InputError(f"{source} is not valid YAML: {error}") from None
+        message = f"{source} is not valid YAML: {error}"
+    if "\N{NO-BREAK SPACE}".encode() in (text if isinstance(text, bytes) else text.encode()):
+        message += "\nIt holds a no-break space, as pasted text often does. Type a plain one."
+    raise InputError(message)

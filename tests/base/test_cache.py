@@ -34,8 +34,10 @@ import functools
 from dataclasses import dataclass
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 import sdtlib
 
+limit = 2
 size = 10
 unused = 1
 table = pd.DataFrame({"a": ["x", "y"], "b": [1.5, 2.5]})
@@ -60,6 +62,7 @@ scale = scaler(3)
 def work(seed, offset=0.5):
     if seed in {"a", "b", "c"}:
         return np.mean([helper(size + k) for k in range(2)])
+    table.query("b > @limit") + norm.cdf(0)
     return scale(table["b"]), grid, Listener().answer(), sdtlib.power(design)
 """
 
@@ -75,6 +78,7 @@ def key_of(notebook):
     [
         ("size = 10", "size = 11"),
         ("size = 10", "size = 10.0"),
+        ("limit = 2", "limit = 1"),
         ("2.5]", "2.6]"),
         ('"y"', '"z"'),
         ('"items": 20, "participants": 30', '"participants": 30, "items": 20'),
@@ -142,10 +146,12 @@ def test_a_key_covers_files_data_and_packages(tmp_path, monkeypatch):
     assert len(keys) == 4
 
 
-def test_a_shared_generator_is_refused():
+def test_what_cannot_be_keyed_is_refused():
     rng = np.random.default_rng(1)
     with pytest.raises(InputError, match="Give it a seed"):
         cache.cached(lambda: rng.normal())()
+    with pytest.raises(InputError, match="through globals"):
+        cache.cached(lambda: Design.from_parameters(globals()))()
 
 
 def test_a_result_wanted_twice_at_once_is_computed_once():

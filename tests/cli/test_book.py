@@ -71,6 +71,7 @@ def test_typed_values_override_a_file(book):
         ("build -f values.yml", "", "must hold `name: value` pairs"),
         ("build -f values.yml", "- 1", "must hold `name: value` pairs"),
         ("build -f values.yml", "seed: 1\nseed: 2", "seed is given twice"),
+        ("build -f values.yml", "seed: 1\nlabel:\xa0x\nitems: 8", "no-break space"),
         ("build -f values.yml", "seed:", "seed must be a whole number"),
         ("build -f values.yml", "plain: 1", "plain is a chapter"),
         ("build -f values.yml", "plain: {label: x}", "plain: Unknown parameter 'label'"),
@@ -79,7 +80,7 @@ def test_typed_values_override_a_file(book):
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(book, capsys, command, file, message):
-    (book / "values.yml").write_text(file)
+    (book / "values.yml").write_text(file, encoding="utf-8")
     before = set(book.iterdir())
     assert main(command.split()) > 0
     assert message in capsys.readouterr().err
