@@ -192,10 +192,9 @@ standard deviations between 0.05 and 2, and nearly all the rest to absurdly larg
 """)
 
 # %% [markdown]
-# That does little harm when the data show plainly how much people differ, as {ref}`robustness`
-# finds that these do. With few trials or very similar people it can steer the answer
-# {cite:p}`gelman2006`, so for your own counts the library puts its priors on the standard
-# deviations themselves.
+# That does little harm when the data show plainly how much people differ, as these do. With few
+# trials or very similar people it can steer the answer {cite:p}`gelman2006`, so for your own counts
+# the library puts its priors on the standard deviations themselves. {ref}`robustness` tries both.
 #
 # ## Fitting, and checking the fit
 #

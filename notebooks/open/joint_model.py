@@ -253,7 +253,7 @@ def bayes_factor(condition, prior_sd):
 
 # %% [markdown]
 # The answer depends on $w$, which must say what size of bias you would expect if there were one. A
-# hypothesis that spreads its bets over huge biases loses to "none" whenever the bias is small,
+# hypothesis that spreads its bets over huge biases loses to "no bias" whenever the bias is small,
 # which is why the Normal(0, 5) that served for estimation will not serve for a test. The default,
 # 0.5, expects biases that cost a few points of accuracy. We also try a wide range around it.
 

@@ -71,7 +71,7 @@ MARKS = {REPRODUCED: "✓", PARTLY: "≈", NOT_REPRODUCED: "✗", UNCHECKABLE: "
 LABELS = {name: f"{mark}\N{NO-BREAK SPACE}{name}" for name, mark in MARKS.items()}
 counts = pd.DataFrame({name: rows["verdict"].value_counts() for name, rows in claims.items()})
 counts = counts.reindex(list(VERDICTS)).fillna(0).astype(int)
-table(counts.rename(index=LABELS).rename_axis("Verdict"), "scorecard", "Claims by verdict.")
+table(counts.rename(index=LABELS).rename_axis("Verdict"), "scorecard", "Claims by verdict and mark.")
 
 # %% [markdown]
 # ## Where we differ
@@ -117,22 +117,17 @@ in {hers}. Our {replications:,} replications give {number(point["rate"], 3)}, wi
 #
 # She simulated experiments with no effects, and counted how often three analyses found one.
 # {numref}`tab-claims-mech-table` goes through her Table 1, and {numref}`tab-claims-mech-text`
-# through her text. {ref}`power_results` tells the story.
+# through her text, with the marks of {numref}`tab-scorecard`. {ref}`power_results` tells the story.
 
 
 # %% tags=["hide-input"]
 def scorecard(rows):
     numbers = {rule: k for k, rule in enumerate(rows["basis"].unique(), 1)}
-    sources = " (" + rows["source"] + ")" if rows["source"].nunique() > 1 else ""
-    return pd.DataFrame(
-        {
-            "Verdict": rows["verdict"].map(LABELS),
-            "Claim": rows["claim"] + sources,
-            "Published": rows["published"],
-            "Ours": rows["ours"],
-            "Rule": rows["basis"].map(numbers),
-        }
-    )
+    marked = [
+        f"{MARKS[row.verdict]} {row.claim} ({row.source}; rule {numbers[row.basis]})"
+        for row in rows.itertuples()
+    ]
+    return pd.DataFrame({"Claim": marked, "Published": rows["published"], "Ours": rows["ours"]})
 
 
 def rules(rows):
