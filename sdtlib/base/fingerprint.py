@@ -150,7 +150,7 @@ class _Walk:
     def _function(self, function: FunctionType) -> list[Any]:
         code, scope = function.__code__, function.__globals__
         home = scope.get("__name__") or ""
-        parts = [code, function.__defaults__, function.__kwdefaults__]
+        parts: list[Any] = [code, function.__defaults__, function.__kwdefaults__]
         if self._is_known_by_name(home):
             if hasattr(function, "__wrapped__"):  # Its closure is the decorator's machinery.
                 return [home, code.co_qualname, function.__wrapped__]

@@ -52,6 +52,7 @@ def _graph(outputs: Sequence[Any]) -> list[Any]:
     places = {variable: place for place, variable in enumerate(ancestors(outputs))}
     parts: list[Any] = [[places[output] for output in outputs]]
     for variable in places:
+        origin: list[Any]
         if node := variable.owner:
             origin = [_operation(node.op), variable.index, [*map(places.get, node.inputs)]]
         elif hasattr(variable, "get_value"):

@@ -55,6 +55,7 @@ def record_of(out: Path) -> Record:
     """A folder's record or, if it has none, what the marks in it say."""
     if (out / RECORD).exists():
         return Record.read(out / RECORD)
+    command: str | None
     names = [OLD_MARK, OLD_REPORT]
     with suppress(FileNotFoundError, ValueError):
         names += json.loads((out / OLD_REPORT).read_bytes())

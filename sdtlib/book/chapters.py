@@ -83,7 +83,7 @@ class Chapter:
 
     def files_named(self, changes: Mapping[str, Any]) -> list[Path]:
         """The files and folders that a run's text parameters name, and that it may read."""
-        texts = []
+        texts: list[str] = []
         for name, value in self.values(changes).items():
             parameter = self.parameters[name]
             if parameter.kind is str and not parameter.choices:
