@@ -1,4 +1,7 @@
-from .analysis.results import analyze as analyze
+from .analysis.running import analyze as analyze
+from .analysis.results import Analysis as Analysis
+from .analysis.saving import load as load
+from .sampler.shared_sd import SharedSd as SharedSd
 from .base.errors import ConvergenceError as ConvergenceError
 from .base.errors import InputError as InputError
 from .design.design import Design as Design
@@ -8,9 +11,9 @@ from .design.simulation import simulate as simulate
 from .models.fit import Fit as Fit
 from .models.fit import fit as fit
 from .models.point import participant_measures as participant_measures
-from .models.point import point_estimates as point_estimates
-from .models.probit import bambi_model as bambi_model
-from .models.ratings import fit_ratings as fit_ratings
+from .models.fit import point_estimates as point_estimates
+from .models.bambi import bambi_model as bambi_model
+from .models.fit import fit_ratings as fit_ratings
 from .reading.counts import read_counts as read_counts
 from .reading.trials import read_trials as read_trials
 from .sampler.nuts import fit_nuts as fit_nuts

@@ -40,7 +40,7 @@ from scipy.stats import binom, norm
 
 import sdtlib
 from sdtlib.base.markup import METHOD_LABELS
-from sdtlib.design.design import FACTORS
+from sdtlib.design.design import GROUPS
 from sdtlib.page import begin, figure, interval, listing, number, say, table
 from sdtlib.papers.mech import plots as draw
 from sdtlib.papers.mech.claims import (
@@ -355,7 +355,7 @@ original items and {varied.index[-1]:,} participants it {trend} {most["rate"]:.1
 # %%
 slopes = [
     f"{factor}_sd_{effect}"
-    for factor in FACTORS
+    for factor in GROUPS
     for effect in design.effects
     if effect != "criterion"
 ]

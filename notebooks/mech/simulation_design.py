@@ -52,7 +52,7 @@ from scipy.stats import chi2
 
 import sdtlib
 from sdtlib.base.markup import EFFECT_LABELS
-from sdtlib.design.design import FACTORS
+from sdtlib.design.design import GROUPS
 from sdtlib.design.simulation import draw_deviations, lay_out, stream, yes_probability
 from sdtlib.page import begin, figure, interval, number, say, table
 from sdtlib.papers.mech import plots as draw
@@ -158,7 +158,7 @@ say(f"""Here the link is the {design.link}, and {effects}. The chance of a "yes"
 
 # %%
 rng = stream(seed)
-deviations = {factor: draw_deviations(design, factor, rng) for factor in FACTORS}
+deviations = {factor: draw_deviations(design, factor, rng) for factor in GROUPS}
 p_people = yes_probability(design, trials, deviations["participant"], alike["item"])
 p_both = yes_probability(design, trials, deviations["participant"], deviations["item"])
 

@@ -22,7 +22,7 @@ chains = 4
 
 # %%
 import sdtlib
-from sdtlib.base.parameters import METHODS
+from sdtlib.models.methods import DEFAULT_METHODS
 from sdtlib.base.standards import ALPHA
 from sdtlib.models.hierarchical_pymc import fit_hierarchical
 from sdtlib.page import begin, escape, figure, number, say
@@ -34,7 +34,7 @@ from sdtlib.papers.mech import claims as mech
 from sdtlib.papers.verdicts import NOT_REPRODUCED
 
 begin()
-study = sdtlib.power(sdtlib.Design.mech(), replications, METHODS, seed, cached=True)
+study = sdtlib.power(sdtlib.Design.mech(), replications, DEFAULT_METHODS, seed, cached=True)
 fit = fit_hierarchical(davis.counts(), "liu", seed=seed, draws=draws, chains=chains)
 table1, table2 = mech.beside_table1(study), liu.beside_table2(fit)
 

@@ -1,14 +1,15 @@
 """Look for what would make an analysis mislead: reversed coding, gaps, and models that misfit."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from sdtlib.base.standards import ALPHA, INTERVAL
-from sdtlib.design.coding import Coding, responses
+from sdtlib.design.coding import responses
+from sdtlib.design.quantities import effect_label
+from sdtlib.models.fit import Fit
 from sdtlib.models.point import participant_measures
 from sdtlib.reading.values import quote
 
@@ -17,7 +18,9 @@ REPLICATES = 200
 
 def reversals(trials: pd.DataFrame) -> list[str]:
     """Warnings that everybody, or somebody, does worse than guessing could explain."""
-    own = participant_measures(trials[["participant", "signal", "response"]])
+    own = participant_measures(
+        pd.DataFrame(dict(trials[["participant", "signal", "response"]].items()))
+    )
     own = own.dropna(subset="dprime")
     z = own["dprime"] / own["dprime_se"]
     # Bonferroni: a room full of guessers sets off this warning one time in forty at most.
@@ -37,16 +40,33 @@ def reversals(trials: pd.DataFrame) -> list[str]:
     return []
 
 
-def ceilings(trials: pd.DataFrame, coding: Coding) -> list[str]:
+def unidentified(fit: Fit) -> list[str]:
+    """Notes on the effects that the estimates lack, with the reasons."""
+    notes = []
+    for reason, rows in fit.left_out().groupby("reason", sort=False):
+        names = [
+            effect_label(row.effect, row.term, row.contrast, row.at) for row in rows.itertuples()
+        ]
+        notes.append(f"Left out of the estimates, because {reason}: {quote(names, 4)}.")
+    for predictor in fit.coding.predictors:
+        if predictor.applies != "both":
+            notes.append(
+                f"'{predictor.name}' applies to {predictor.applies} trials only, so its effect on "
+                "c would only be half its effect on d′ over again, and is left out."
+            )
+    return notes
+
+
+def ceilings(fit: Fit) -> list[str]:
     """A warning if some kind of trial always had the same answer, which only bounds d′."""
-    yes = pd.Series(responses(trials)).groupby(coding.cell).mean()
-    kinds = [
-        ("noise", "signal")[cell % 2]
-        + " trials"
-        + f" in '{coding.conditions[cell // 2]}'"
-        * (len(coding.conditions) > 1 and bool(cell % 2 or not coding.shared_noise))
-        for cell in yes.index[yes.isin([0, 1])]
-    ]
+    coding, kinds = fit.coding, []
+    yes = pd.Series(responses(fit.model.trials)).groupby(coding.cell).mean()
+    for cell in yes.index[yes.isin([0, 1])]:
+        condition, is_signal = divmod(cell, 2)
+        kind = "signal" if is_signal else "noise"
+        pairs = zip(coding.factors, coding.levels[condition], strict=True)
+        levels = [f.levels[level] for f, level in pairs if f.applies in ("both", kind)]
+        kinds.append(f"{kind} trials in '{', '.join(levels)}'" if levels else f"{kind} trials")
     warning = (
         f"The answer was always the same on {' and on '.join(kinds)}. The data then set only a "
         "bound on d′ and c: the estimates depend on the priors, or on the correction."
@@ -75,13 +95,12 @@ def gaps(participants: pd.DataFrame, correction: str) -> list[str]:
     return notes
 
 
-def predictions(
-    trials: pd.DataFrame, coding: Coding, fits: Sequence[Any], seed: int
-) -> pd.DataFrame:
-    """Each feature as ``observed``, and its 95% range in data sets replicated from each fit."""
+def predictions(fits: Sequence[Fit], seed: int) -> pd.DataFrame:
+    """Each feature as ``observed``, and its 95% range in the data that each fit replicates."""
+    trials, coding = fits[0].model.trials, fits[0].coding
     groups = {
-        (name, rate): (factor.codes[among], among)
-        for name, factor in coding.factors.items()
+        (name, rate): (levels.codes[among], among)
+        for name, levels in coding.groups.items()
         for rate, among in (("hit", coding.cell % 2 == 1), ("false-alarm", coding.cell % 2 == 0))
     }
 
@@ -97,8 +116,11 @@ def predictions(
 
     observed, rng, rows = features(responses(trials)), np.random.default_rng(seed), []
     for fit in fits:
-        replicated = pd.DataFrame([features(fit.replicate(rng)) for _ in range(REPLICATES)])
-        for name, value in observed.items():
+        invented = (fit.replicate(rng) for _ in range(REPLICATES))
+        replicated = pd.DataFrame(
+            [features(new["response"]) for new in invented if new is not None]
+        )
+        for name, value in observed.items() if len(replicated) else ():
             low, high = replicated[name].quantile(INTERVAL)
             rows.append((fit.method, name, value, replicated[name].mean(), low, high))
     table = pd.DataFrame(rows, columns=["method", "feature", "observed", "estimate", "low", "high"])

@@ -1,15 +1,13 @@
 """The choices that an analysis offers. Nothing heavy is imported, so a refusal is instant."""
 
-from dataclasses import replace
-
-from sdtlib.base.parameters import METHODS, SHARED, Parameter
+from sdtlib.base.parameters import SHARED, Parameter
+from sdtlib.models.methods import SETTINGS, methods_parameter
 
 OPTIONS = {
-    "methods": replace(SHARED["methods"], choices=(*METHODS, "hierarchical")),
-    "task": Parameter(str, "Yes/no, or forced choice between two.", choices=("yesno", "2afc")),
-    "priors": Parameter(str, "Priors of the models.", choices=("wide", "brms", "liu")),
-    "correlated": Parameter(bool, "Whether the GLMM estimates correlations of group effects."),
-    "correction": SHARED["correction"],
+    "methods": methods_parameter(),
+    "dprime": Parameter(str, "A formula for d′, such as 'age * task + frequency'."),
+    "criterion": Parameter(str, "A formula for c."),
+    **{name: setting for name, setting in SETTINGS.items() if name != "pool_conditions"},
     "seed": SHARED["seed"],
     "draws": SHARED["draws"],
 }

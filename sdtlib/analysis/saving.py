@@ -1,134 +1,119 @@
-"""Write an analysis to a folder, replacing an earlier one there and nothing else."""
+"""Write an analysis to a folder, and read one back."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
+import json
+from dataclasses import fields
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
+import pandas as pd
 
 from sdtlib.analysis import ratings
 from sdtlib.analysis.pilot import pilot_text
+from sdtlib.analysis.results import Analysis
+from sdtlib.analysis.structure import structure
 from sdtlib.base.errors import InputError
+from sdtlib.base.files import write_file
+from sdtlib.base.output import output_folder
+from sdtlib.base.swap import recover
 from sdtlib.base.tables import write_csv
+from sdtlib.models.fit import Fit
+from sdtlib.models.printing import counted
+from sdtlib.models.storage import load_fit
+from sdtlib.reading.result import Reading
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from sdtlib.analysis.results import Analysis
-
+FORMAT = 1
+INDEX = "analysis.json"
+#: Each is saved as ``<name>.csv``, unless it is empty.
 TABLES = (
-    "estimates", "conditions", "participants", "items", "variability", "correlations",
-    "convergence",
+    "estimates", "conditions", "tests", "participants", "items", "individuals", "reliability",
+    "associations", "sigma_ranges", "variability", "correlations", "convergence",
 )  # fmt: skip
-RESULTS = (
-    *(f"{name}.csv" for name in TABLES), "rows.csv", "posterior.nc", "pilot.yml", "summary.txt",
-    *(f"rating_{name}.csv" for name in ratings.TABLES),
-)  # fmt: skip
-SETTINGS = "settings.yml"
-#: Its presence says that files with the names above are an earlier analysis's.
-MARKER = ".sdt-analysis"
+#: What every analysis writes.
+ALWAYS = (INDEX, "summary.txt", "rows.csv", "estimates.csv", "conditions.csv", "participants.csv")
 
 
-def claim(out: Path, inputs: Iterable[Path] = ()) -> None:
-    """Make the folder ready, unless writing there would destroy a file or pollute the input."""
-    ours = [out / name for name in (*RESULTS, SETTINGS)]
-    for given in inputs:
-        if given.resolve() in [path.resolve() for path in (out, *ours)]:
-            raise InputError(f"{given} is input, so the results need another folder than {out}.")
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file, and the results need a folder.")
-    if not (out / MARKER).exists() and (taken := [path for path in ours if path.exists()]):
-        raise InputError(
-            f"{taken[0]} exists and is not from an earlier analysis. "
-            "Move it, or choose another folder."
-        )
-    out.mkdir(parents=True, exist_ok=True)
-    (out / MARKER).touch()
+def save(analysis: Analysis, out: str | PathLike[str]) -> None:
+    """Write an analysis in place of an earlier one."""
+    with output_folder(Path(out), "analyze", writes=ALWAYS) as draft:
+        write(analysis, draft)
 
 
-def save(analysis: Analysis, out: Path) -> None:
-    """Write everything that the analysis has, and remove what an earlier one left."""
-    claim(out)
+def write(analysis: Analysis, folder: Path) -> None:
+    """Write everything that an analysis has into an empty folder."""
     tables = {name: getattr(analysis, name) for name in TABLES} | {"rows": analysis.data.rows}
     if analysis.ratings:
         tables |= {f"rating_{name}": getattr(analysis.ratings, name) for name in ratings.TABLES}
-    texts = {"summary.txt": summary(analysis), "pilot.yml": pilot_text(analysis)}
-    # An earlier analysis's report would contradict the new tables.
-    reported = list(out.glob("tables/analysis_*.csv"))
-    stale = [*RESULTS, *["report.html", "report.ipynb"] * bool(reported)]
-    for path in (*reported, *(out / name for name in stale)):
-        path.unlink(missing_ok=True)
     for name, table in tables.items():
         if len(table):
-            write_csv(table, out / f"{name}.csv")
-    for name, text in texts.items():
-        if text:
-            (out / name).write_text(text, encoding="utf-8")
-    _write_posterior(analysis, out / "posterior.nc")
+            write_csv(table, folder / f"{name}.csv")
+    write_file(folder / "summary.txt", summary(analysis))
+    if pilot := pilot_text(analysis):
+        write_file(folder / "pilot.yml", pilot)
+
+    files = {method: fit_file(analysis, method) for method in analysis.fits}
+    for method, name in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        analysis.fits[method].save(folder / name)
+    reading = {field.name: getattr(analysis.data, field.name) for field in fields(Reading)}
+    reading |= {"trials": None, "rows": analysis.data.rows.to_dict("list")}
+    index = {field.name: getattr(analysis, field.name) for field in fields(Analysis)}
+    index |= {"format": FORMAT, "data": reading, "fits": files}
+    write_file(folder / INDEX, json.dumps(index, indent=1, ensure_ascii=False))
+
+
+def fit_file(analysis: Analysis, method: str) -> str:
+    """Where in the folder a method's fit is saved."""
+    return "posterior.nc" if analysis.fits[method] is analysis.bayesian else f"fits/{method}.nc"
+
+
+def load(path: str | PathLike[str]) -> Fit | Analysis:
+    """A `Fit` from the file that it was saved in, or an `Analysis` from its folder.
+
+    Examples
+    --------
+    >>> import sdtlib, tempfile
+    >>> fitted = sdtlib.fit(sdtlib.simulate(sdtlib.Design(), seed=1), "glm", seed=1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fitted.save(f"{folder}/fit.nc")
+    ...     load(f"{folder}/fit.nc").estimates().equals(fitted.estimates())
+    True
+    """
+    path = Path(path)
+    recover(path if path.is_dir() else path.parent)
+    if not path.exists():
+        raise InputError(f"There is no file or folder {path}.")
+    if not path.is_dir():
+        return load_fit(path)
+    if not (path / INDEX).exists():
+        study = " For a study, use sdtlib.load_study." if (path / "study.sqlite").exists() else ""
+        raise InputError(f"{path} has no {INDEX}, so it holds no analysis to load.{study}")
+    try:
+        index = json.loads((path / INDEX).read_bytes())
+        if (version := index.pop("format")) > FORMAT:
+            raise InputError(f"{path} has format {version}, from a later sdtlib. Ours is {FORMAT}.")
+        fits = {method: load_fit(path / name) for method, name in index["fits"].items()}
+        reading = {k: tuple(v) if isinstance(v, list) else v for k, v in index["data"].items()}
+        reading["trials"] = fits[index["recommended"]].model.trials
+        reading["rows"] = pd.DataFrame(reading["rows"])
+        restored = {"data": Reading(**reading), "fits": fits, "problems": tuple(index["problems"])}
+        return Analysis(**index | restored)
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        raise InputError(f"{path / INDEX} is damaged. Run the analysis again.") from None
 
 
 def summary(analysis: Analysis) -> str:
-    """How the data were read, and the recommended estimates, as plain text."""
-    data = analysis.data
-    people = len(analysis.coding.factors["participant"].categories)
-    lines = [f"{len(data.trials):,} trials from {people:,} participant{'s' * (people > 1)}."]
-    lines += [*data.coding, "Rows:"]
-    lines += [f"{n:>10,}  {outcome}" for outcome, n in data.outcomes.items()]
+    """How the data were read, the recommended estimates and what they show, as plain text."""
+    data, fit = analysis.data, analysis.fit
+    people = counted(len(analysis.coding.groups["participant"].categories), "participant")
+    lines = [f"{len(data.trials):,} trials from {people}.", *data.coding, "Rows:"]
+    lines += [f"{count:>10,}  {outcome}" for outcome, count in data.outcomes.items()]
     lines += [f"Note: {note}" for note in analysis.notes]
-    if analysis.layout:
-        lines.append(f"Design: {', '.join(f'{k}={v}' for k, v in analysis.layout.items())}")
-    if formula := getattr(analysis.fits.get(analysis.recommended), "formula", None):
-        lines.append(f"Model: {formula}")
-    lines.append(f"Estimates and 95% intervals, by {analysis.recommended}:")
-    lines += _lines(analysis.best(analysis.estimates))
-    if analysis.ratings and analysis.ratings.model:
-        lines.append("From the ratings, by the unequal-variance model, which pools over items:")
-        lines += _lines(analysis.ratings.estimates)
-    elif analysis.ratings:
+    lines += [f"Design: {sentence}" for sentence in structure(analysis.coding)]
+    if fit.formula:
+        lines.append(f"Model: {fit.formula}")
+    lines.append(f"Findings, by {analysis.recommended}:")
+    lines += [f"  {finding}" for finding in analysis.findings]
+    if analysis.ratings and not analysis.ratings.fit:
         lines.append("The ratings' ROC fits are in rating_participants.csv and rating_pooled.csv.")
     lines += [f"WARNING: {warning}" for warning in analysis.warnings]
-    return "".join(f"{line.rstrip()}\n" for line in lines)
-
-
-def _lines(estimates: pd.DataFrame) -> list[str]:
-    return [
-        f"  {row.effect:<15}{row.estimate:z6.2f}  [{row.low:z.2f}, {row.high:z.2f}]  {row.contrast}"
-        for row in estimates.itertuples()
-    ]
-
-
-def _write_posterior(analysis: Analysis, path: Path) -> None:
-    """The best model's draws under its own names, with the effects added in SDT's."""
-    if (fit := analysis.model) is None:
-        return
-    tree = fit.posterior.copy()
-    posterior = tree["posterior"].to_dataset().assign_attrs(method=fit.method)
-    if hasattr(fit, "formula"):
-        posterior.attrs["formula"] = fit.formula
-    else:
-        posterior = posterior.assign_coords(participant=("row", list(fit.rows["participant"])))
-    shape = posterior.sizes["chain"], posterior.sizes["draw"], -1
-    for effect in dict.fromkeys(one.effect for one in fit.coding.effects):
-        quantities = [one for one in fit.coding.effects if one.effect == effect]
-        draws = fit.draws(quantities).reshape(shape)
-        draws = draws * (analysis.scale if quantities[0].is_dprime else 1)
-        if effect.endswith("_diff"):
-            posterior.coords["contrast"] = [one.label for one in quantities]
-            posterior[effect] = ("chain", "draw", "contrast"), draws
-        else:
-            posterior[effect] = ("chain", "draw"), draws[..., 0]
-    # NetCDF takes neither pandas' strings nor an absent label.
-    labels = {
-        k: v.astype(np.str_) for k, v in posterior.coords.items() if v.dtype.kind not in "iuf"
-    }
-    tree = type(tree).from_dict(
-        {"posterior": posterior.assign_coords(labels)}
-        | {
-            name: node.to_dataset()
-            for name, node in tree.children.items()
-            if name == "sample_stats"
-        }
-    )
-    tree.to_netcdf(path, engine="h5netcdf")
+    return "".join(f"{line}\n" for line in lines)

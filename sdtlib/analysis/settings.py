@@ -1,45 +1,63 @@
-"""The file through which ``sdt analyze`` tells its report what to read and how to analyse it."""
+"""``settings.yml``: the options of an ``sdt analyze``, from which it can be run again."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from sdtlib.analysis.options import OPTIONS
-from sdtlib.base.errors import InputError
+from sdtlib.base.errors import InputError, unknown
+from sdtlib.base.parameters import check_all
 from sdtlib.base.paths import book_root
+from sdtlib.base.values import interpret, read_file
 from sdtlib.reading.data import read_data
+from sdtlib.reading.options import NAMES
 from sdtlib.reading.result import Reading
 
+#: The settings that name files. In a settings file they are relative to its own folder.
+PATHS = ("files", "join")
 
-def load(path: str = "") -> tuple[Reading, dict[str, Any]]:
+
+def read_settings(path: str = "") -> tuple[Reading, dict[str, Any]]:
     """The data and the options for `analyze` in a settings file; by default, the example's.
 
     Examples
     --------
-    >>> data, options = load()
+    >>> data, options = read_settings()
     >>> data.trials["participant"].nunique()
     24
     """
-    import yaml
-
     file = Path(path) if path else book_root() / "data" / "example" / "settings.yml"
-    try:
-        # As text, so that the value `no` and the participant 007 stay what they are.
-        settings = yaml.load(file.read_bytes(), yaml.BaseLoader)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"The settings in {file} cannot be read: {error}") from None
-    if not isinstance(settings, dict) or not isinstance(settings.get("files"), list):
-        raise InputError(f"{file} must hold `name: value` pairs, with a list under `files`.")
-    settings["files"] = [file.parent / name for name in settings["files"]]
-    options = {name: settings[name] for name in ("methods", "task", "priors") if name in settings}
-    reading = {name: value for name, value in settings.items() if name not in OPTIONS}
-    return read_data(reading), options | {"correlated": settings.get("correlated") == "true"}
+    if not file.is_file():
+        raise InputError(f"There is no settings file {file}.")
+    settings = {}
+    for written, value in read_file(file).items():
+        name = written.replace("-", "_")
+        if name not in (*NAMES, *OPTIONS):
+            raise unknown(f"setting in {file.name},", written, [*NAMES, *OPTIONS])
+        if name in settings:
+            raise InputError(f"{file.name} gives {name} twice.")
+        settings[name] = value
+    for name in set(PATHS) & set(settings):
+        names = settings[name] if isinstance(settings[name], list) else [settings[name]]
+        settings[name] = [file.parent / str(one) for one in names]
+    texts = {name: settings.pop(name) for name in OPTIONS if name in settings}
+    options = {name: interpret(name, text, OPTIONS[name]) for name, text in texts.items()}
+    options = check_all(options, OPTIONS)
+    return read_data(settings), options
 
 
-def dump(settings: Mapping[str, Any], file: Path) -> None:
-    """Write a settings file."""
-    import yaml
+def settings_text(settings: Mapping[str, Any], folder: Path) -> str:
+    """The settings file for a folder."""
+    paths = {k: [_relative(name, folder) for name in settings[k]] for k in PATHS if k in settings}
+    return yaml.safe_dump({**settings, **paths}, allow_unicode=True, sort_keys=False)
 
-    files = [str(Path(name).absolute()) for name in settings["files"]]
-    text = yaml.safe_dump({**settings, "files": files}, allow_unicode=True, sort_keys=False)
-    file.write_text(text, encoding="utf-8")
+
+def _relative(name: str, folder: Path) -> str:
+    path = Path(name).absolute()
+    path = path.parent.resolve() / path.name
+    if path.anchor != folder.resolve().anchor:  # another drive, on Windows
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder.resolve())).as_posix()

@@ -1,36 +1,69 @@
-"""The layout of an experiment, as found in its trials and in the terms of a `Design`."""
+"""How an experiment combined its participants, items and predictors, in words."""
 
-import pandas as pd
+import numpy as np
+
+from sdtlib.base.markup import listing
+from sdtlib.design.coding import Coding
+from sdtlib.design.predictors import Factor
+from sdtlib.models.printing import counted
 
 
-def layout(trials: pd.DataFrame) -> dict[str, str]:
-    """``condition_participants``, ``condition_items`` and ``item_roles``, where they apply.
+def changing(coding: Coding, group: str, factor: Factor | None = None) -> tuple[int, int]:
+    """How many levels met several of a factor's levels, and how many met any.
 
-    Real data have gaps, so the majority decides.
+    With no factor: how many had both signal and noise trials, and how many there are.
+    """
+    seen = coding.tally(group).reshape(-1, len(coding.levels), 2) > 0
+    if factor is None:
+        met = seen.any(axis=1).sum(axis=1)
+    else:
+        applies = [factor.applies != "signal", factor.applies != "noise"]
+        levels = np.eye(len(factor.levels), dtype=bool)[
+            coding.levels[:, coding.factors.index(factor)]
+        ]
+        met = (seen[..., applies].any(axis=2) @ levels).sum(axis=1)
+    return int((met > 1).sum()), int((met > 0).sum())
+
+
+def structure(coding: Coding) -> list[str]:
+    """A sentence on each predictor, and one on the items' roles. All are counted from the trials.
 
     Examples
     --------
     >>> import sdtlib
-    >>> layout(sdtlib.simulate(sdtlib.Design.mech(), seed=1))
-    {'condition_participants': 'within', 'condition_items': 'between', 'item_roles': 'both'}
+    >>> from sdtlib.design.coding import code
+    >>> print(*structure(code(sdtlib.simulate(sdtlib.Design.mech(), seed=1))), sep="\\n")
+    condition (first, second) varies within all 40 participants and between the 100 items.
+    Each of the 100 items was both signal and noise.
     """
+    sentences = []
+    for factor in coding.factors:
+        how = [_how(*changing(coding, group, factor), group) for group in coding.groups]
+        sentence = f"{factor.name} ({', '.join(factor.levels)}) varies {listing(how)}."
+        if factor.applies != "both":
+            shared = "noise" if factor.applies == "signal" else "signal"
+            sentence += f" Its levels share their {shared} trials."
+        sentences.append(sentence)
+    for covariate in coding.covariates:
+        owners = [group for group in coding.groups if covariate in coding.between(group)]
+        kind = owners[0] if owners else {"both": "trial"}.get(covariate.applies)
+        sentences.append(
+            f"{covariate.name} is a covariate of {kind or f'{covariate.applies} trial'}s, with a "
+            f"mean of {covariate.mean:.4g} and an SD of {covariate.unit / 2:.3g} over the trials."
+        )
+    if "item" in coding.groups:
+        both, items = changing(coding, "item")
+        roles = {0: "always signal or always noise", items: "both signal and noise"}
+        if both in roles:
+            sentences.append(f"Each of the {counted(items, 'item')} was {roles[both]}.")
+        else:
+            sentences.append(f"Of the {items:,} items, {both:,} served as both signal and noise.")
+    return sentences
 
-    def varies(column: str, *within: str) -> bool:
-        distinct = trials.groupby(list(within), observed=True)[column].nunique()
-        return bool((distinct[distinct > 0] > 1).mean() > 0.5)
 
-    found = {}
-    compared = "condition" in trials and trials["condition"].nunique() > 1
-    if compared:
-        paired = varies("condition", "participant")
-        found["condition_participants"] = "within" if paired else "between"
-    if "item" not in trials:
-        return found
-    if compared and not varies("condition", "item"):
-        found["condition_items"] = "between"
-    elif compared:
-        rotated = paired and not varies("condition", "participant", "item")
-        found["condition_items"] = "counterbalanced" if rotated else "within"
-    if varies("signal", "participant", "item"):
-        return found | {"item_roles": "both"}
-    return found | {"item_roles": "counterbalanced" if varies("signal", "item") else "fixed"}
+def _how(within: int, total: int, group: str) -> str:
+    if within == 0:
+        return f"between the {counted(total, group)}"
+    if total == 1:
+        return f"within the one {group}"
+    return f"within {'all' if within == total else f'{within:,} of the'} {counted(total, group)}"

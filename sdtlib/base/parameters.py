@@ -95,7 +95,6 @@ def check_all(values: Mapping[str, Any], known: Mapping[str, Parameter]) -> dict
     return {name: known[name].check(name, value) for name, value in values.items()}
 
 
-METHODS = ("point", "glm", "glmm_intercepts", "glmm")
 CORRECTIONS = ("loglinear", "half", "none")
 
 #: Parameters that several chapters and commands share. Those of a design are in `Design`.
@@ -105,7 +104,6 @@ SHARED = {
     "draws": Parameter(int, "Posterior draws per chain.", 1, 1_000_000),
     "chains": Parameter(int, "Markov chains.", 1, 64),
     "workers": Parameter(int, "Replications or chains run at once.", 1, 1024),
-    "methods": Parameter(str, "Analyses to run.", choices=METHODS, many=True),
     "correction": Parameter(str, "Treatment of rates of 0 and 1.", choices=CORRECTIONS),
     "preset": Parameter(
         str, "Design that the other parameters modify.", choices=("default", "mech")

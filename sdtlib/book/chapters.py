@@ -16,6 +16,7 @@ from sdtlib.base.parameters import KINDS, SHARED, Parameter, check_all
 from sdtlib.base.paths import book_root
 from sdtlib.book.toc import listed
 from sdtlib.design import design
+from sdtlib.models.methods import methods_parameter
 from sdtlib.study import goal
 
 PARAMETERS_CELL = re.compile(r'^# %%[^\n]*"parameters"[^\n]*\n(.*?)(?=^# %%|\Z)', re.M | re.S)
@@ -24,7 +25,13 @@ DESCRIPTION = re.compile(
     r"(?P<text>.+?)\s*(?:\[(?P<low>[-\d._e]+), *(?P<high>[-\d._e]+)\]|\{(?P<choices>[^{}]+)\})?"
 )
 #: The names that chapters share. NUTS needs two chains to tell whether it has converged.
-COMMON = SHARED | design.PARAMETERS | goal.PARAMETERS | {"chains": replace(SHARED["chains"], low=2)}
+COMMON = (
+    SHARED
+    | {"methods": methods_parameter()}
+    | design.PARAMETERS
+    | goal.PARAMETERS
+    | {"chains": replace(SHARED["chains"], low=2)}
+)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,6 @@ from sdtlib.base.parameters import check_all
 from sdtlib.cli.options import interpret_all
 from sdtlib.reading.options import NAMES, READING
 
-#: The options that the report has as parameters of its own.
-IN_CHAPTER = ("seed", "draws", "correction")
-
 
 def register(subparsers: Any) -> None:
     """Add the command."""
@@ -21,7 +18,9 @@ def register(subparsers: Any) -> None:
         "analyze", help=summary, description=summary, argument_default=SUPPRESS, allow_abbrev=False
     )
     parser.set_defaults(handler=analyze)
-    parser.add_argument("files", nargs="+", metavar="FILE", help="text, Excel or SPSS; or a folder")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="text, Excel, SPSS or R; or a folder"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
     parser.add_argument("--no-report", action="store_true", default=False, help="tables only")
     for title, options in READING.items():
@@ -32,12 +31,11 @@ def register(subparsers: Any) -> None:
             )
     group = parser.add_argument_group("analysis")
     for name, option in OPTIONS.items():
+        flag = f"--{name.replace('_', '-')}"
         if option.kind is bool:
-            group.add_argument(
-                f"--{name}", action="store_const", const="true", help=option.description
-            )
+            group.add_argument(flag, action="store_const", const="true", help=option.description)
         else:
-            group.add_argument(f"--{name}", help=f"{option.description} ({option.expects})")
+            group.add_argument(flag, help=f"{option.description} ({option.expects})")
 
 
 def analyze(arguments: Namespace) -> None:
@@ -47,27 +45,24 @@ def analyze(arguments: Namespace) -> None:
     options = check_all(interpret_all(options, OPTIONS), OPTIONS)
     reading = {name: given[name] for name in NAMES if name in given}
 
-    from sdtlib.analysis import results, saving, settings
+    from sdtlib.analysis import running, saving
+    from sdtlib.analysis.settings import PATHS, settings_text
+    from sdtlib.base.files import write_file
+    from sdtlib.base.output import REPORT_FILES, output_folder
     from sdtlib.reading.data import read_data
     from sdtlib.reading.files import find_files
 
-    data = read_data(reading)
-    results.choose_methods(data, options.get("methods"), options.get("priors", "wide"))
-    results.check_task(data, options.get("task", "yesno"))
-    saving.claim(out, [*map(Path, arguments.files), *find_files(arguments.files)])
-    parameters = {name: options[name] for name in IN_CHAPTER if name in options}
-    if arguments.no_report:
-        logging.disable(logging.INFO)
-        results.analyze(data, **options).save(out)
-        (out / saving.SETTINGS).unlink(missing_ok=True)
-    else:
-        from sdtlib.book.report import write_report
+    logging.disable(logging.INFO)
+    named = [path for name in PATHS for path in reading.get(name, ())]
+    writes = [*saving.ALWAYS, "settings.yml", *([] if arguments.no_report else REPORT_FILES)]
+    with output_folder(out, "analyze", writes=writes, inputs=[*named, *find_files(named)]) as draft:
+        saving.write(running.analyze(read_data(reading), **options), draft)
+        write_file(draft / "settings.yml", settings_text(reading | options, out))
+        summary = (draft / "summary.txt").read_text(encoding="utf-8")
+        if not arguments.no_report:
+            from sdtlib.book.report import draft_report
 
-        # The chapter fits and saves, so that the report and the tables come from one fit.
-        others = {name: value for name, value in options.items() if name not in parameters}
-        settings.dump(reading | others, out / saving.SETTINGS)
-        parameters |= {"settings": str(out / saving.SETTINGS), "out": str(out)}
-        write_report("analyze_data", parameters, out, arguments.command)
-    text = (out / "summary.txt").read_text(encoding="utf-8")
-    text += f"The results are in {out}" + ("." if arguments.no_report else ": open report.html.")
-    print(text)
+            draft_report("analyze_data", {}, draft, arguments.command, results=draft)
+    print(
+        f"{summary}The results are in {out}{'.' if arguments.no_report else ': open report.html.'}"
+    )

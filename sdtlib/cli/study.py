@@ -7,14 +7,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sdtlib.base.parameters import METHODS, SHARED, Parameter, check_all
+from sdtlib.base.parameters import SHARED, Parameter, check_all
 from sdtlib.cli.options import add_parameter_options, given_values
 from sdtlib.design import design
+from sdtlib.models.methods import DEFAULT_METHODS, methods_parameter
 from sdtlib.study import goal
 
-POWER = {name: SHARED[name] for name in ("preset", "replications", "methods", "seed", "workers")}
+POWER = {name: SHARED[name] for name in ("preset", "replications", "seed", "workers")}
+POWER["methods"] = methods_parameter()
 PLAN = {name: one for name, one in POWER.items() if name != "methods"} | goal.PARAMETERS
-DEFAULTS = {"replications": 1000, "seed": 1, "methods": list(METHODS), "preset": "default"}
+DEFAULTS = {"replications": 1000, "seed": 1, "methods": list(DEFAULT_METHODS), "preset": "default"}
 PRINTED = ("method", "effect", "truth", "failed", "mean_estimate", "rate", "rate_low", "rate_high")
 
 

@@ -1,202 +1,287 @@
-"""Code a trial table for analysis, and find which slopes its design identifies.
+"""Code a trial table for analysis: its conditions, the model's terms, and their columns.
 
 Signal is ±0.5, so its coefficient is d′ and the intercept is −c, both averaged over conditions.
-With K conditions, predictor j is (1 if in condition j, else 0) − 1/K, so its coefficient
-compares condition j with the first. With two that is ±0.5.
+A term of c's formula is a product of its predictors' contrasts, and a term of d′'s is that times
+signal. A predictor that applies to one kind of trial moves z(H) or z(F) alone.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
-from sdtlib.design.design import FACTORS, MAX_TRIALS
+from sdtlib.design.design import GROUPS, MAX_TRIALS
+from sdtlib.design.formulas import complete, parse
+from sdtlib.design.identification import collinear, identified
+from sdtlib.design.predictors import (
+    FIXED_COLUMNS,
+    Covariate,
+    Factor,
+    Predictor,
+    constant_within,
+    declared,
+    read_predictor,
+)
 
-MAX_CONDITIONS = 20
-#: A term varies by a factor if more than this share of its levels, and two, can estimate it.
-QUORUM = 0.25
+MAX_CONDITIONS, MAX_COEFFICIENTS = 100, 200
+#: Names that mean something else in a Bambi formula.
+RESERVED = {*FIXED_COLUMNS, "Intercept", "bias", "p", "True", "False", "None"}
+#: What multiplies a term of d′ on noise and on signal trials, by the trials that it applies to.
+SIGNAL_CODES = {"both": (-0.5, 0.5), "signal": (0.0, 1.0), "noise": (-1.0, 0.0)}
 
 
 @dataclass(frozen=True)
-class Quantity:
-    """d′ or c, weighted over conditions: an average, a contrast, or one condition's value."""
+class Term:
+    """How ``measure``, which is d′ or c, depends on the product of some predictors.
 
-    effect: str
-    label: str
-    weights: np.ndarray
+    ``name`` is safe in a Bambi formula, whatever the predictors are called.
+    """
+
+    measure: str
+    predictors: tuple[Predictor, ...]
+    name: str
 
     @property
-    def is_dprime(self) -> bool:
-        return self.effect.startswith("dprime")
+    def label(self) -> str:
+        """The term in the user's own names, such as ``age:task``."""
+        return ":".join(predictor.name for predictor in self.predictors)
+
+    @property
+    def covariates(self) -> tuple[Covariate, ...]:
+        return tuple(p for p in self.predictors if isinstance(p, Covariate))
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of its columns."""
+        width = math.prod(len(p.levels) - 1 for p in self.predictors if isinstance(p, Factor))
+        return [self.name] if width == 1 else [f"{self.name}_{j + 1}" for j in range(width)]
 
 
 @dataclass(frozen=True)
 class Coding:
     """The design of a trial table. Responses are no part of it.
 
+    A *condition* is a combination of the factors' levels, the last factor changing fastest. A
+    *cell* is a condition's noise trials, or its signal trials.
+
     Attributes
     ----------
-    factors
+    groups
         ``participant`` and, if the table has it, ``item``, for each trial.
-    conditions
-        Their labels, in order. A table without conditions has one, ``""``.
     cell
-        For each trial, 2 × the condition's number, plus 1 on signal trials.
-    shared_noise
-        All conditions share the noise trials, which count as the first condition's in ``cell``.
+        For each trial, 2 × its condition's number, plus 1 for signal. A shared trial is in the
+        first of the conditions that share it.
+    formulas
+        For ``dprime`` and ``criterion``, as they were given.
+    varying
+        The terms that can vary by each group. A group with one level, or with one trial a level,
+        is left out.
     """
 
-    factors: dict[str, pd.Categorical]
-    conditions: tuple[str, ...]
+    groups: dict[str, pd.Categorical]
+    predictors: tuple[Predictor, ...]
+    terms: tuple[Term, ...]
     cell: np.ndarray
-    shared_noise: bool
+    formulas: dict[str, str | None]
+    varying: dict[str, tuple[Term, ...]] = field(default_factory=dict)
 
     @cached_property
-    def cells(self) -> pd.DataFrame:
-        """The predictors' values in each cell."""
-        count = len(self.conditions)
-        signal, number = np.tile([-0.5, 0.5], count), np.repeat(np.arange(count), 2)
-        contrasts = {
-            "condition" + f"_{j + 1}" * (count > 2): (number == j) - 1 / count
-            for j in range(1, count)
-        }
-        multiplier = signal + 0.5 if self.shared_noise else signal
-        products = {f"signal_{name}": multiplier * one + 0.0 for name, one in contrasts.items()}
-        return pd.DataFrame(
-            {"signal": signal} | ({} if self.shared_noise else contrasts) | products
-        )
+    def factors(self) -> tuple[Factor, ...]:
+        return tuple(p for p in self.predictors if isinstance(p, Factor))
 
     @cached_property
-    def slopes(self) -> dict[str, tuple[str, ...]]:
-        """For each factor that can be modelled, the predictors whose effects can vary by it.
+    def covariates(self) -> tuple[Covariate, ...]:
+        return tuple(p for p in self.predictors if isinstance(p, Covariate))
 
-        A level can estimate a predictor's effect if that predictor adds to the rank of its own
-        trials' design, with trials to spare. A factor with one level, or with one trial a
-        level, is left out.
-        """
-        design = np.column_stack([np.ones(len(self.cells)), self.cells])
-        result = {}
-        for name, factor in self.factors.items():
-            counts = self.tally(factor)
-            quorum = max(1, QUORUM * len(counts))
-            patterns, which = np.unique(counts > 0, axis=0, return_inverse=True)
-            kept: list[int] = []
-            rank = np.zeros(len(counts))
-            for column in range(design.shape[1]):
-                new = np.linalg.matrix_rank(
-                    patterns[:, :, None] * design.take([*kept, column], axis=1)
-                )[which]
-                if ((new > rank) & (counts.sum(axis=1) > new)).sum() > quorum:
-                    kept, rank = [*kept, column], new
-                elif column == 0:
-                    break
-            if kept:
-                result[name] = tuple(self.cells.columns[column - 1] for column in kept[1:])
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """The level that each condition (row) has of each factor (column), by number."""
+        return np.array(list(product(*(range(len(f.levels)) for f in self.factors))), dtype=int)
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """A row for each condition: its label, ``condition``, and its level of each factor."""
+        combinations = list(product(*(factor.levels for factor in self.factors)))
+        table = pd.DataFrame(combinations, columns=[factor.name for factor in self.factors])
+        if len(self.factors) > 1:
+            table = table.rename(columns={"condition": "condition_level"})
+        table = table.drop(columns="condition", errors="ignore")
+        table.insert(0, "condition", [", ".join(levels) for levels in combinations])
+        return table
+
+    @cached_property
+    def source(self) -> np.ndarray:
+        """For each cell, the one that holds its trials: itself, unless they are shared."""
+        result = np.zeros((len(self.levels), 2), dtype=int)
+        for factor, level in zip(self.factors, self.levels.T, strict=True):
+            applies = [factor.applies != "signal", factor.applies != "noise"]
+            result = result * len(factor.levels) + np.outer(level, applies)
+        return (2 * result + [0, 1]).ravel()
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names of the model's columns. The first, ``1``, is the intercept."""
+        return [name for term in self.terms for name in term.columns]
+
+    def places(self, terms: Sequence[Term]) -> list[int]:
+        """Where some terms' columns are among all."""
+        return [self.columns.index(name) for term in terms for name in term.columns]
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """The columns' values in each cell (row), if every covariate were 1."""
+        blocks = []
+        for term in self.terms:
+            parts = [
+                factor.contrasts if factor in term.predictors else np.ones((len(factor.levels), 1))
+                for factor in self.factors
+            ]
+            signal = SIGNAL_CODES[_reach(term.predictors)] if term.measure == "dprime" else (1, 1)
+            blocks.append(reduce(np.kron, [*parts, np.c_[list(signal)]]))
+        return np.hstack(blocks) + 0.0
+
+    def matrix(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The columns' values on each trial, or on some."""
+        result = self.cells[self.cell[rows]]
+        for term in self.terms:
+            for covariate in term.covariates:
+                result[:, self.places([term])] *= covariate.values[rows, None]
         return result
 
-    def tally(self, factor: pd.Categorical, weights: np.ndarray | None = None) -> np.ndarray:
+    def tally(self, group: str, weights: np.ndarray | None = None) -> np.ndarray:
         """The trials, or the sum of their weights, for each level (row) and cell (column)."""
-        shape = len(factor.categories), 2 * len(self.conditions)
-        index = factor.codes.astype(np.int64) * shape[1] + self.cell
+        shape = len(self.groups[group].categories), len(self.cells)
+        index = self.groups[group].codes.astype(np.int64) * shape[1] + self.cell
         return np.bincount(index, weights, shape[0] * shape[1]).reshape(shape)
 
-    @cached_property
-    def effects(self) -> list[Quantity]:
-        """d′ and c averaged over conditions, then their differences between each pair.
-
-        With shared noise trials a difference in c is just −½ of that in d′, and is left out.
-        """
-        unit = np.eye(len(self.conditions))
-        result = [Quantity(name, "", unit.mean(axis=0)) for name in ("dprime", "criterion")]
-        for name in ("dprime_diff", "criterion_diff")[: 2 - self.shared_noise]:
-            for (a, first), (b, second) in combinations(enumerate(self.conditions), 2):
-                result.append(Quantity(name, f"{second} − {first}", unit[b] - unit[a]))
+    def between(self, group: str) -> dict[Predictor, np.ndarray]:
+        """The predictors that never change for a participant, or an item, with each one's value."""
+        level, result = self.groups[group].codes, {}
+        for predictor in self.predictors:
+            if predictor.applies == "both" and constant_within(predictor.values, level):
+                own = np.zeros(len(self.groups[group].categories), dtype=predictor.values.dtype)
+                own[level] = predictor.values
+                result[predictor] = own
         return result
 
-    @cached_property
-    def by_condition(self) -> list[Quantity]:
-        """d′ and c in each condition."""
-        rows = list(zip(self.conditions, np.eye(len(self.conditions)), strict=True))
-        return [Quantity(name, *row) for name in ("dprime", "criterion") for row in rows]
-
-    def cell_weights(self, quantities: list[Quantity]) -> np.ndarray:
-        """Each quantity (row) as a weighted sum of the cells' z-transformed "yes" rates."""
-        weights = np.array(
-            [np.kron(one.weights, [-1, 1] if one.is_dprime else [-0.5, -0.5]) for one in quantities]
-        )
-        if self.shared_noise:
-            weights[:, 0], weights[:, 2::2] = weights[:, ::2].sum(axis=1), 0
-        return weights
-
-    def coefficient_weights(self, quantities: list[Quantity]) -> pd.DataFrame:
-        """Each quantity (row) as a weighted sum of a model's intercept and coefficients."""
-        design = self.cells.assign(Intercept=1.0)[["Intercept", *self.cells]]
-        return (self.cell_weights(quantities) @ design).round(12)
-
-    @cached_property
-    def effect_weights(self) -> np.ndarray:
-        """`coefficient_weights` of the effects."""
-        return self.coefficient_weights(self.effects).to_numpy()
-
     def subset(self, keep: np.ndarray) -> "Coding":
-        """The design of some of the trials."""
-        factors = {name: factor[keep] for name, factor in self.factors.items()}
-        return Coding(factors, self.conditions, self.cell[keep], self.shared_noise)
+        """The same model, on some of the trials."""
+        cut = {p: replace(p, values=p.values[keep]) for p in self.predictors}
+        terms = {
+            term: replace(term, predictors=tuple(cut[p] for p in term.predictors))
+            for term in self.terms
+        }
+        return Coding(
+            {name: levels[keep] for name, levels in self.groups.items()},
+            tuple(cut.values()),
+            tuple(terms.values()),
+            self.cell[keep],
+            self.formulas,
+            {name: tuple(terms[term] for term in own) for name, own in self.varying.items()},
+        )
 
-    def table(self, responses: np.ndarray) -> pd.DataFrame:
-        """The coded trials, ready for a Bambi formula."""
-        predictors = {name: values.to_numpy()[self.cell] for name, values in self.cells.items()}
-        return pd.DataFrame(self.factors | predictors | {"response": responses})
 
+def code(trials: pd.DataFrame, dprime: str | None = None, criterion: str | None = None) -> Coding:
+    """The design of a trial table, with a formula for d′ and one for c.
 
-def code(trials: pd.DataFrame) -> Coding:
-    """The design of a trial table.
-
-    ``item`` and ``condition`` are optional. Conditions are in the order of their categories, or
-    else of appearance; −0.5 and +0.5 are the ``first`` and ``second``. Noise trials that every
-    condition shares have no condition.
+    A formula that is not given crosses all the factors and adds the covariates. A factor's levels
+    are in the order of its categories, or else of appearance.
 
     Examples
     --------
     >>> import sdtlib
-    >>> code(sdtlib.simulate(sdtlib.Design.mech(), seed=1)).slopes
-    {'participant': ('signal', 'condition', 'signal_condition'), 'item': ('signal',)}
+    >>> coding = code(sdtlib.simulate(sdtlib.Design.mech(), seed=1))
+    >>> coding.columns, [term.name for term in coding.varying["item"]]
+    (['1', 'signal', 'condition', 'signal_condition'], ['1', 'signal'])
     """
+    if not isinstance(trials, pd.DataFrame):
+        raise InputError(f"The trials must be a DataFrame, not {type(trials).__name__}.")
     if len(trials) > MAX_TRIALS:
         raise InputError(f"The table has {len(trials):,} trials; the limit is {MAX_TRIALS:,}.")
     signal = _column(trials, "signal", (-0.5, 0.5), (0, 1)) > 0
-    factors = {
+    groups = {
         name: pd.Categorical(_column(trials, name), ordered=True).remove_unused_categories()
-        for name in FACTORS
+        for name in GROUPS
         if name == "participant" or name in trials
     }
-    number, conditions = _conditions(trials)
-    shared = bool((number[~signal] < 0).all())
-    if (number[signal if shared else slice(None)] < 0).any():
-        raise InputError(
-            "Some trials have no condition. Only shared noise trials, all, may lack one."
-        )
-    if len(conditions) > MAX_CONDITIONS:
-        raise InputError(f"There are {len(conditions)} conditions; the limit is {MAX_CONDITIONS}.")
-    if shared:
-        # Where each participant serves in one condition, their noise trials belong to it.
-        own = pd.Series(np.where(signal, number, np.nan)).groupby(factors["participant"].codes)
-        if (own.nunique() == 1).all():
-            number, shared = own.transform("max").to_numpy(dtype=np.int64), False
-    cell = 2 * number.clip(0) + signal
-    for empty in np.flatnonzero(np.bincount(cell, minlength=2 * len(conditions)) == 0):
-        if empty % 2 or empty == 0 or not shared:
-            where = f"Condition '{conditions[empty // 2]}'" if len(conditions) > 1 else "The table"
-            raise InputError(f"{where} has no {('noise', 'signal')[empty % 2]} trials, so no d′.")
-    return Coding(factors, conditions, cell, shared and len(conditions) > 1)
+    for kind, among in (("signal", signal), ("noise", ~signal)):
+        if not among.any():
+            raise InputError(f"The table has no {kind} trials, so no d′.")
+
+    written = {"dprime": dprime, "criterion": criterion}
+    given = {name: parse(text) for name, text in written.items() if text is not None}
+    names = [name for terms in given.values() for term in terms for name in term]
+    offered = [name for name in declared(trials) if name in names or len(given) < len(written)]
+    predictors = [read_predictor(trials, name, signal) for name in dict.fromkeys(offered + names)]
+    predictors.sort(key=lambda predictor: isinstance(predictor, Covariate))
+    cell = np.zeros(len(trials), dtype=np.int64)
+    factors = [predictor for predictor in predictors if isinstance(predictor, Factor)]
+    if (count := math.prod(len(factor.levels) for factor in factors)) > MAX_CONDITIONS:
+        raise InputError(f"The factors make {count:,} conditions; the limit is {MAX_CONDITIONS}.")
+    for factor in factors:
+        cell = cell * len(factor.levels) + factor.values
+
+    terms = _terms(predictors, given)
+    coding = Coding(groups, tuple(predictors), terms, 2 * cell + signal, written)
+    if (count := len(coding.columns)) > MAX_COEFFICIENTS:
+        raise InputError(f"The model has {count:,} coefficients; the limit is {MAX_COEFFICIENTS}.")
+    if cause := collinear(coding):
+        raise InputError(cause)
+    varying = {name: identified(coding, name) for name in groups}
+    return replace(coding, varying={name: terms for name, terms in varying.items() if terms})
 
 
 def responses(trials: pd.DataFrame) -> np.ndarray:
     """The response column, checked: 1 for "yes" and 0 for "no"."""
     return _column(trials, "response", (0, 1)).astype(np.int64)
+
+
+def _terms(predictors: list[Predictor], given: dict[str, list[tuple]]) -> tuple[Term, ...]:
+    by_name = {predictor.name: predictor for predictor in predictors}
+    order, symbols = list(by_name), _symbols(predictors)
+    default = [[p.name for p in predictors if isinstance(p, Factor)], *([name] for name in order)]
+    of_dprime = complete(given.get("dprime", default), order)
+    of_criterion = complete(given.get("criterion", default), order)
+    terms = [Term("criterion", (), "1"), Term("dprime", (), "signal")]
+    for names in complete(of_dprime + of_criterion, order):
+        own = tuple(by_name[name] for name in names)
+        reach, name = _reach(own), "_".join(symbols[name] for name in names)
+        if names in of_criterion and reach == "both":
+            terms.append(Term("criterion", own, name))
+        if names in of_dprime and reach:
+            terms.append(Term("dprime", own, f"signal_{name}"))
+        elif "criterion" in given and reach in ("signal", "noise"):
+            raise InputError(
+                f"'{':'.join(names)}' applies to {reach} trials only, so it cannot move c without "
+                "moving d′. Put it in the formula for d′."
+            )
+    return tuple(terms)
+
+
+def _reach(predictors: Sequence[Predictor]) -> str:
+    """The trials that a product of predictors applies to; empty, if there are none."""
+    kinds = {predictor.applies for predictor in predictors} - {"both"}
+    if len(kinds) > 1:
+        return ""
+    return kinds.pop() if kinds else "both"
+
+
+def _symbols(predictors: list[Predictor]) -> dict[str, str]:
+    """A plain name for each predictor. A lone factor is ``condition``."""
+    symbols = {p.name: re.sub(r"[^A-Za-z0-9]", "", p.name) for p in predictors}
+    factors = [predictor for predictor in predictors if isinstance(predictor, Factor)]
+    if len(factors) == 1:
+        symbols[factors[0].name] = "condition"
+    usable = {text for text in symbols.values() if text[:1].isalpha()} - RESERVED
+    if len(usable) < len(symbols):
+        return {name: f"x{number}" for number, name in enumerate(symbols, 1)}
+    return symbols
 
 
 def _column(trials: pd.DataFrame, name: str, *codes: tuple[float, float]) -> np.ndarray:
@@ -212,16 +297,3 @@ def _column(trials: pd.DataFrame, name: str, *codes: tuple[float, float]) -> np.
         allowed = " or ".join(f"{low} and {high}" for low, high in codes)
         raise InputError(f"'{name}' must be coded {allowed}. Found: {found[:8]}.")
     return column.to_numpy(dtype=float)
-
-
-def _conditions(trials: pd.DataFrame) -> tuple[np.ndarray, tuple[str, ...]]:
-    if "condition" not in trials or trials["condition"].isna().all():
-        return np.zeros(len(trials), dtype=np.int64), ("",)
-    column = trials["condition"]
-    ordered = isinstance(column.dtype, pd.CategoricalDtype) or set(column.unique()) == {-0.5, 0.5}
-    number, labels = pd.factorize(column, sort=ordered)
-    if len(labels) == 1:
-        return number, ("",)
-    if set(labels) == {-0.5, 0.5}:
-        return number, ("first", "second")
-    return number, tuple(map(str, labels))

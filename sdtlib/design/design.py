@@ -12,7 +12,7 @@ from sdtlib.base.errors import InputError, unknown
 from sdtlib.base.parameters import Parameter, check, check_all, declare
 
 EFFECTS = ("dprime", "criterion", "dprime_diff", "criterion_diff")
-FACTORS = ("participant", "item")
+GROUPS = ("participant", "item")
 MAX_TRIALS = 5_000_000
 MAX_GRID = 1000
 
@@ -93,7 +93,9 @@ class Design:
         1.0, "SD of the evidence on signal trials, where that on noise trials is 1.", 0.2, 5
     )
     link: str = declare("probit", "Link that generates responses.", choices=("probit", "logit"))
-    priors: str = declare("wide", "Priors of the Bayesian analyses.", choices=("wide", "brms"))
+    priors: str = declare(
+        "calibrated", "Priors of the Bayesian analyses.", choices=("calibrated", "wide", "brms")
+    )
     correlated: bool = declare(False, "Whether the GLMM estimates correlations of group effects.")
     pool_conditions: bool = declare(
         False, "Whether point estimates of d′ and c pool the conditions or average over them."
@@ -102,7 +104,7 @@ class Design:
     def __post_init__(self) -> None:
         for name, value in check_all(vars(self), PARAMETERS).items():
             object.__setattr__(self, name, value)
-        for factor in FACTORS:
+        for factor in GROUPS:
             self.correlations(factor)
         if self.conditions == 1 and (self.dprime_diff or self.criterion_diff):
             raise InputError("dprime_diff and criterion_diff need conditions=2.")

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import check, check_all, declare
-from sdtlib.design.design import FACTORS, Design
+from sdtlib.design.design import GROUPS, Design
 from sdtlib.design.simulation import REPLICATION, draw_deviations, lay_out, stream
 
 
@@ -59,7 +59,7 @@ def simulate_ratings(
     sigma, gaps = _habits(design, scale, rng)
     trials = lay_out(design)
     who, signal, condition = (trials[c].to_numpy() for c in ("participant", "signal", "condition"))
-    own = _population(design) + sum(draw_deviations(design, f, rng)[trials[f]] for f in FACTORS)
+    own = _population(design) + sum(draw_deviations(design, f, rng)[trials[f]] for f in GROUPS)
     weights = (signal, -1, signal * condition, -condition)
     mean = sum(weight * effect for weight, effect in zip(weights, own.T, strict=False))
     evidence = mean - np.where(signal > 0, sigma[who], 1) * ndtri(rng.random(len(trials)))
@@ -85,7 +85,7 @@ def true_observers(
     return pd.DataFrame(own, columns=design.effects).assign(sigma=sigma).rename_axis("participant")
 
 
-def pooled_observer(design: Design, over: tuple[str, ...] = FACTORS) -> tuple[float, float]:
+def pooled_observer(design: Design, over: tuple[str, ...] = GROUPS) -> tuple[float, float]:
     """The d′ and σ that counts show once pooled over participants or items, in one condition.
 
     Normal differences in d′ and c add their variance to that of the evidence: the variance of
@@ -100,7 +100,7 @@ def pooled_observer(design: Design, over: tuple[str, ...] = FACTORS) -> tuple[fl
     return design.dprime / noise, signal / noise
 
 
-def pooled_sds(design: Design, over: tuple[str, ...] = FACTORS) -> tuple[float, float]:
+def pooled_sds(design: Design, over: tuple[str, ...] = GROUPS) -> tuple[float, float]:
     """The SDs of signal and of noise evidence in pooled trials, within a condition."""
     variances = np.array([design.signal_sd**2, 1])
     conditions = np.array([-0.5, 0.5])

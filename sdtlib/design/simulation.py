@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 from sdtlib.base.parameters import Parameter, check
-from sdtlib.design.design import FACTORS, Design
+from sdtlib.design.design import GROUPS, Design
 
 REPLICATION = Parameter(int, "Number of a replication, from 0.", 0, 2**32 - 1)
 
@@ -66,7 +66,7 @@ def yes_probability(
 ) -> np.ndarray:
     """Each trial's chance of a "yes", from the deviations of its participant and its item."""
     participant, item, signal, condition = (
-        trials[name].to_numpy() for name in (*FACTORS, "signal", "condition")
+        trials[name].to_numpy() for name in (*GROUPS, "signal", "condition")
     )
     weights = (signal, -1, signal * condition, -condition)
     predictor = sum(
@@ -82,7 +82,7 @@ def draw_responses(
     design: Design, trials: pd.DataFrame, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """A response to each trial from new participants and items, and whether it is recorded."""
-    deviations = [draw_deviations(design, factor, rng) for factor in FACTORS]
+    deviations = [draw_deviations(design, factor, rng) for factor in GROUPS]
     responses = rng.random(len(trials)) < yes_probability(design, trials, *deviations)
     return responses.astype(np.int64), rng.random(len(trials)) >= design.missing
 

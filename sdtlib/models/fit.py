@@ -1,168 +1,273 @@
-"""Fit a Bayesian analysis to a trial table, and read the result as d′ and c."""
+"""`fit`, and the `Fit` that every method returns."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
-from scipy.special import ndtr
 
-from sdtlib.base.errors import InputError
-from sdtlib.base.standards import INTERVAL
-from sdtlib.design.coding import Coding, Quantity, code, responses
-from sdtlib.design.design import EFFECTS
-from sdtlib.models.point import label
-from sdtlib.models.probit import formula, miniature
-from sdtlib.sampler.posterior import sample_problem
-from sdtlib.sampler.problem import read_model
+from sdtlib.base.errors import InputError, unknown
+from sdtlib.base.parameters import check_all
+from sdtlib.design.coding import Coding, code, responses
+from sdtlib.design.predictors import FIXED_COLUMNS, column_of
+from sdtlib.design.quantities import Quantity, labels
+from sdtlib.models import individuals, printing
+from sdtlib.models.hypothesis import parse_hypothesis
+from sdtlib.models.methods import METHODS, SETTINGS, Settings
+from sdtlib.models.model import Answers, Draws, Model, flat_draws
+from sdtlib.models.point import with_t_test
+from sdtlib.models.summary import SUMMARY, summarise
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+DIAGNOSTICS = ["max_r_hat", "min_ess_bulk", "min_ess_tail"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Fit:
-    """A method's posterior, from `fit` or from Bambi, with the design that gives it meaning.
+    """A method's result for a trial table, read as d′ and c.
 
-    Tables have the posterior mean (``estimate``), its 95% equal-tailed interval (``low``,
-    ``high``) and the posterior SD (``se``).
+    Tables have an ``estimate``, its 95% interval (``low``, ``high``) and its ``se``. For a
+    Bayesian method those are the posterior's mean, its equal-tailed interval and its SD.
+
+    Attributes
+    ----------
+    posterior
+        The draws, as ArviZ takes them. Point estimates have none.
     """
 
-    method: str
-    coding: Coding
-    posterior: xr.DataTree
+    model: Model
+    posterior: xr.DataTree | None = None
+
+    @property
+    def method(self) -> str:
+        return self.model.method.name
+
+    @property
+    def coding(self) -> Coding:
+        return self.model.coding
 
     @property
     def formula(self) -> str:
-        """The model, as a Bambi formula over the coded trials."""
-        return formula(self.coding, self.method)
+        """The model as a Bambi formula over `coded_trials`; empty, if it has none."""
+        return self.model.formula
 
-    def draws(self, quantities: list[Quantity] | None = None) -> np.ndarray:
-        """Draws (rows) of the effects, or of other quantities (columns)."""
-        weights = self.coding.coefficient_weights(quantities or self.coding.effects)
-        return self._coefficients() @ weights.to_numpy().T
+    @cached_property
+    def variables(self) -> Draws:
+        """The posterior's variables, with the chains end to end."""
+        return flat_draws(self.posterior)
+
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        """The worst R-hat and effective sample sizes, where the sampler recorded them."""
+        recorded = {} if self.posterior is None else self.posterior["posterior"].attrs
+        return {name: float(recorded[name]) for name in DIAGNOSTICS if name in recorded}
 
     def estimates(self, by_condition: bool = False) -> pd.DataFrame:
-        """d′, c and their contrasts; or d′ and c in each condition."""
-        quantities = self.coding.by_condition if by_condition else self.coding.effects
-        return label(quantities, self.method, by_condition).join(summarise(self.draws(quantities)))
+        """Averages, main effects, interactions, slopes and simple effects; or each condition."""
+        if not by_condition:
+            return self.summarise(self.model.effects)
+        everywhere = self.model.grid.conditions(self.model.measures)
+        table = self.summarise([q for q in everywhere if not self.model.obstacle(q)])
+        named = self.coding.conditions.set_index("condition", drop=False).loc[table["at"]]
+        named = named.rename(columns=lambda name: f"{name}_level" if name in table else name)
+        parts = table[["method", "effect"]], named.reset_index(drop=True), table.loc[:, "estimate":]
+        return pd.concat(parts, axis=1)
+
+    def summarise(self, quantities: Sequence[Quantity]) -> pd.DataFrame:
+        """A row of estimates for each of some quantities."""
+        return self._table(labels(quantities), self.model.summarise(self.variables, quantities))
+
+    def draws(self, quantities: Sequence[Quantity] | None = None) -> np.ndarray:
+        """Draws (rows) of what `estimates` lists, or of other quantities (columns)."""
+        if self.posterior is None:
+            raise InputError(f"The {self.model.method.noun} have no posterior draws.")
+        wanted = self.model.effects if quantities is None else quantities
+        return self.model.draws_of(self.variables, wanted)
+
+    def tests(self) -> pd.DataFrame:
+        """One overall test for each term of several contrasts, such as a factor of three levels."""
+        model = self.model
+        offered = {(quantity.effect, quantity.term) for quantity in model.offered}
+        rows = [
+            {"method": self.method, "effect": spanning[0].effect, "term": spanning[0].term}
+            | model.test(self.variables, spanning)
+            for spanning in model.grid.joint(model.measures)
+            if (spanning[0].effect, spanning[0].term) in offered
+            and not any(map(model.obstacle, spanning))
+        ]
+        names = ["method", "effect", "term", "statistic", "df", "error_df", "p"]
+        return pd.DataFrame(rows, columns=names)
+
+    def left_out(self) -> pd.DataFrame:
+        """The effects that `estimates` lacks because they are not identified, with the reason."""
+        offered = self.model.offered
+        table = labels(offered).assign(reason=list(map(self.model.obstacle, offered)))
+        return table[table["reason"] != ""].reset_index(drop=True)
+
+    def hypothesis(self, *hypotheses: str) -> pd.DataFrame:
+        """Estimate any contrasts, each a weighted sum that may be compared by =, > or <.
+
+        ``dprime[deep]`` or ``dprime[task=deep, age=older]`` is d′ at those levels, averaged over
+        the other factors; likewise ``criterion`` and a method's other measures. A level on its own
+        stands for its sensitivity. A covariate among the levels asks for the slope on it.
+
+        Returns
+        -------
+        DataFrame
+            The left side minus the right, and for a Bayesian fit the ``probability`` that it is
+            above 0 (below, after <). Point estimates have the two-sided ``p``.
+
+        Examples
+        --------
+        >>> import sdtlib
+        >>> fitted = fit(sdtlib.simulate(sdtlib.Design(dprime_diff=1.0), seed=1), seed=1)
+        >>> float(fitted.hypothesis("second > first + 0.2")["probability"].round(1)[0])
+        1.0
+        """
+        parsed = [parse_hypothesis(text, self.model) for text in hypotheses]
+        quantities = [hypothesis.quantity for hypothesis in parsed]
+        constants = np.array([hypothesis.constant for hypothesis in parsed])
+        table = self.model.summarise(self.variables, quantities)
+        table[SUMMARY[:3]] = table[SUMMARY[:3]].add(constants, axis=0)
+        if self.posterior is None:
+            table = with_t_test(table)
+        else:
+            signs = np.array([hypothesis.direction or 1 for hypothesis in parsed])
+            table["probability"] = (signs * (self.draws(quantities) + constants) > 0).mean(axis=0)
+        return self._table(pd.DataFrame({"hypothesis": hypotheses}), table)
 
     def sds(self) -> pd.DataFrame:
         """How much each effect varies across participants and across items."""
-        rows, draws = [], []
-        for factor, slopes in self.coding.slopes.items():
-            for term in ("1", *slopes):
-                if f"{term}|{factor}_sigma" in self.posterior["posterior"]:
-                    rows.append((self.method, factor, *self._meaning(term)))
-                    draws.append(flat_draws(self.posterior, f"{term}|{factor}_sigma"))
-        table = pd.DataFrame(rows, columns=["method", "factor", "effect", "contrast"])
-        return table.join(summarise(np.transpose(draws))) if rows else table
+        spreads = self.model.spreads(self.variables)
+        names = labels([effect for _, effect, _ in spreads]).drop(columns="at")
+        names.insert(0, "factor", [group for group, _, _ in spreads])
+        return self._described(names, [values for _, _, values in spreads])
 
     def correlations(self) -> pd.DataFrame:
-        """Correlations of the effects within each factor. They refer to c, not the intercept."""
-        rows, draws = [], []
-        for factor in self.coding.slopes:
-            name = f"{factor}_correlation"
-            if name not in self.posterior["posterior"]:
-                continue
-            pairs = self.posterior["posterior"][f"{factor}__pair_dim"].to_numpy()
-            for pair, values in zip(pairs, flat_draws(self.posterior, name).T, strict=True):
-                meanings = [self._meaning(term) for term in pair.split(", ")]
-                flips = sum(effect.startswith("criterion") for effect, _ in meanings)
-                rows.append((self.method, factor, *meanings[0], *meanings[1]))
-                draws.append(values * (-1) ** flips)
-        names = ["method", "factor", "effect", "contrast", "other_effect", "other_contrast"]
-        table = pd.DataFrame(rows, columns=names)
-        return table.join(summarise(np.transpose(draws))) if rows else table
+        """Correlations of the effects across participants or items, if they were estimated."""
+        pairs = self.model.correlations(self.variables)
+        first, second = (labels([pair[k] for pair in pairs]).drop(columns="at") for k in (1, 2))
+        names = first.join(second.add_prefix("other_"))
+        names.insert(0, "factor", [pair[0] for pair in pairs])
+        return self._described(names, [pair[-1] for pair in pairs])
 
-    def by_level(self, factor: str, by_condition: bool = False) -> pd.DataFrame:
-        """Each participant's or item's own values, shrunk towards the population's."""
-        quantities = self.coding.by_condition if by_condition else self.coding.effects
-        weights = self.coding.coefficient_weights(quantities).to_numpy()
-        names = label(quantities, self.method, by_condition)
-        levels, deviations = self.coding.factors[factor].categories, self._deviations(factor)
-        tables = []
-        for row, common in enumerate(self.draws(quantities).T):
-            own = sum(weights[row, column] * values for column, values in deviations.items())
-            tables.append(
-                summarise(common[:, None] + own).assign(**names.iloc[row], **{factor: levels})
-            )
-        return pd.concat(tables, ignore_index=True)[
-            [factor, *names, "estimate", "low", "high", "se"]
-        ]
+    def by_level(self, group: str, by_condition: bool = False) -> pd.DataFrame:
+        """Each participant's or item's own values, shrunk towards the population's.
 
-    def replicate(self, rng: np.random.Generator) -> np.ndarray:
-        """New responses to the same trials, from one posterior draw: for predictive checks."""
-        coefficients, cell = self._coefficients(), self.coding.cell
-        draw = rng.integers(len(coefficients))
-        design = np.column_stack([np.ones(len(self.coding.cells)), self.coding.cells])
-        predictor = (design @ coefficients[draw])[cell]
-        for factor in self.coding.slopes if self.method != "glm" else ():
-            level = self.coding.factors[factor].codes
-            for column, values in self._deviations(factor).items():
-                predictor += design[cell, column] * values[draw][level]
-        return (rng.random(len(cell)) < ndtr(predictor)).astype(np.int64)
-
-    def _coefficients(self) -> np.ndarray:
-        return np.column_stack(
-            [flat_draws(self.posterior, name) for name in ("Intercept", *self.coding.cells)]
-        )
-
-    def _deviations(self, factor: str) -> dict[int, np.ndarray]:
-        """Draws × levels of each term that varies by the factor, by the term's column."""
-        posterior = self.posterior["posterior"]
-        if f"1|{factor}" not in posterior:
+        ``reliability`` is the share of the variance across them that the estimate resolves.
+        """
+        if group not in self.coding.groups:
+            raise unknown("group", group, self.coding.groups)
+        if not self.has_levels(group):
             raise InputError(
-                f"The fit has no effects by {factor}. Fit a GLMM with group_effects=True."
+                f"The fit has no effects by {group}. Fit a GLMM with group_effects=True."
             )
-        names = (f"{term}|{factor}" for term in ("1", *self.coding.cells))
-        return {
-            column: flat_draws(self.posterior, name)
-            for column, name in enumerate(names)
-            if name in posterior
-        }
+        return individuals.own_values(self.model, self.variables, group, by_condition)
 
-    def _meaning(self, term: str) -> tuple[str, str]:
-        """The effect, and its contrast, that a term is or is minus."""
-        effect = EFFECTS[2 * ("condition" in term) + (not term.startswith("signal"))]
-        if "condition" not in term:
-            return effect, ""
-        number, conditions = term.split("_")[-1], self.coding.conditions
-        return effect, f"{conditions[int(number) - 1 if number.isdigit() else 1]} − {conditions[0]}"
+    def has_levels(self, group: str) -> bool:
+        """Whether `by_level` has anything to give."""
+        known = group in self.coding.groups
+        return known and bool(self.model.own(self.variables, group, slice(1)))
+
+    def replicate(self, rng: np.random.Generator) -> Answers | None:
+        """New answers to the same trials from one posterior draw, if the fit can give them."""
+        return self.model.replicate(self.variables, rng)
+
+    def coded_trials(self) -> pd.DataFrame:
+        """The trials with the columns that `formula` names."""
+        from sdtlib.models.bambi import probit_only
+
+        return probit_only(self.model).coded_trials()
+
+    def plot(self, measures: Sequence[str] | None = None) -> np.ndarray:
+        """Draw each condition's estimates and intervals, and return the axes."""
+        from sdtlib.models.plot import plot_conditions
+
+        return plot_conditions(self.estimates(by_condition=True), self.coding, measures)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit and its trials to one NetCDF file, which `sdtlib.load` and ArviZ read."""
+        from sdtlib.models.storage import save_fit
+
+        save_fit(self, path)
+
+    def __repr__(self) -> str:
+        return printing.as_text(*self._summary())
+
+    def _repr_html_(self) -> str:
+        return printing.as_html(*self._summary())
+
+    def _summary(self) -> tuple[list[str], pd.DataFrame]:
+        return printing.heading(self.model, self.diagnostics), self.estimates()
+
+    def _table(self, names: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+        table = names.join(values)
+        table.insert(0, "method", self.method)
+        return table
+
+    def _described(self, names: pd.DataFrame, draws: list[np.ndarray]) -> pd.DataFrame:
+        values = summarise(np.transpose(draws)) if draws else pd.DataFrame(columns=SUMMARY)
+        return self._table(names, values)
 
 
-def flat_draws(fit: xr.DataTree, name: str) -> np.ndarray:
-    """A variable's draws, with the chains end to end on the first axis."""
-    values = fit["posterior"][name].to_numpy()
-    return values.reshape(-1, *values.shape[2:])
+def build(
+    trials: pd.DataFrame,
+    method: str = "glmm",
+    *,
+    dprime: str | None = None,
+    criterion: str | None = None,
+    coding: Coding | None = None,
+    **settings: Any,
+) -> Model:
+    """A method's model of a trial table, checked and ready to sample.
 
-
-def summarise(draws: np.ndarray) -> pd.DataFrame:
-    """The mean, interval and SD of each column of draws."""
-    low, high = np.quantile(draws, INTERVAL, axis=0)
-    mean, sd = draws.mean(axis=0), draws.std(axis=0, ddof=1)
-    return pd.DataFrame({"estimate": mean, "low": low, "high": high, "se": sd})
+    The arguments are `fit`'s. The table's ``coding``, if it is at hand, stands for the formulas.
+    """
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    chosen = Settings(**check_all(settings, SETTINGS))
+    coding = coding or code(trials, dprime, criterion)
+    responses(trials)
+    used = {*FIXED_COLUMNS, *(column_of(trials, p.name) for p in coding.predictors)}
+    return METHODS[method].build(trials[[c for c in trials if c in used]], coding, chosen)
 
 
 def fit(
     trials: pd.DataFrame,
     method: str = "glmm",
     *,
+    dprime: str | None = None,
+    criterion: str | None = None,
     seed: int | None = None,
-    priors: str = "wide",
-    correlated: bool | None = None,
     group_effects: bool = False,
     draws: int = 1000,
     chains: int = 4,
+    **settings: Any,
 ) -> Fit:
-    """Fit ``"glm"``, ``"glmm_intercepts"`` or ``"glmm"`` to a trial table, with the fast sampler.
+    """Analyse a trial table by one method.
 
     Parameters
     ----------
-    priors
-        ``"wide"`` or ``"brms"``.
-    correlated
-        Whether group effects correlate. By default they do with three or more conditions,
-        whose contrasts share a baseline.
+    method
+        ``"point"``, ``"glm"``, ``"glmm_intercepts"``, ``"glmm"``, ``"hierarchical"``, or for a
+        table with a ``rating``, ``"ratings"``.
+    dprime, criterion
+        Formulas over the table's columns, such as ``"age * task + frequency"``. Numbers are
+        covariates, and anything else is a factor. One that is not given crosses all the factors
+        and adds the covariates.
     group_effects
         Keep each participant's and item's draws, for `Fit.by_level` and `Fit.replicate`.
+    settings
+        ``priors`` (``"calibrated"``, ``"wide"`` or ``"brms"``); ``correlated``, to let group
+        effects correlate; ``signal_sd``, a known σ; ``task="2afc"``; and for point estimates,
+        ``correction`` and ``pool_conditions``.
 
     Examples
     --------
@@ -172,8 +277,45 @@ def fit(
     >>> bool(dprime["low"] < 1.5 < dprime["high"])
     True
     """
-    coding = code(trials)
-    problem = read_model(miniature(coding, method, priors))
-    problem = problem.with_trials(coding.cell, coding.factors, responses(trials))
-    lkj = float(len(coding.conditions) > 2 if correlated is None else bool(correlated))
-    return Fit(method, coding, sample_problem(problem, draws, chains, seed, lkj, group_effects))
+    model = build(trials, method, dprime=dprime, criterion=criterion, **settings)
+    return Fit(model, model.sample(model.trials, seed, draws, chains, group_effects))
+
+
+def point_estimates(
+    trials: pd.DataFrame,
+    correction: str = "loglinear",
+    *,
+    pool_conditions: bool = False,
+    by_condition: bool = False,
+) -> pd.DataFrame:
+    """Mean d′ and c and their contrasts, with t intervals: ``fit(trials, "point").estimates()``.
+
+    Parameters
+    ----------
+    pool_conditions
+        Compute overall d′ and c from counts pooled over conditions, as Mech (2022) did. The
+        default averages each condition's, since pooling across criteria lowers d′.
+
+    Examples
+    --------
+    >>> import sdtlib
+    >>> list(point_estimates(sdtlib.simulate(sdtlib.Design(), seed=1))["effect"])
+    ['dprime', 'criterion', 'dprime_diff', 'criterion_diff']
+    """
+    fitted = fit(trials, "point", correction=correction, pool_conditions=pool_conditions)
+    return fitted.estimates(by_condition)
+
+
+def fit_ratings(trials: pd.DataFrame, *, seed: int | None = 1, **options: Any) -> Fit:
+    """The unequal-variance model: ``fit(trials, "ratings")``, keeping the groups' effects.
+
+    Examples
+    --------
+    >>> import sdtlib
+    >>> design = sdtlib.Design(participants=12, items=200, conditions=1, signal_sd=1.5)
+    >>> trials = sdtlib.simulate_ratings(design, sdtlib.RatingScale(points=4), seed=1)
+    >>> sigma = fit_ratings(trials).estimates().set_index("effect").loc["sigma"]
+    >>> bool(1 < sigma["low"] < 1.5 < sigma["high"])
+    True
+    """
+    return fit(trials, "ratings", seed=seed, **{"group_effects": True} | options)

@@ -1,35 +1,22 @@
-"""The classical analysis: d′ and c for each participant, then a t-test across participants."""
+"""The classical analysis: d′ and c for each participant, then t and F tests across them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import fdtrc, ndtri, stdtr, stdtrit
 
-from sdtlib.base.parameters import check
 from sdtlib.base.standards import INTERVAL
-from sdtlib.design.coding import Coding, Quantity, code, responses
+from sdtlib.design.coding import Coding, code, responses
+from sdtlib.design.predictors import Covariate, Factor
+from sdtlib.design.quantities import FROM_MEANS, Quantity
+from sdtlib.models.model import EMPTY_CELL, Answers, Draws, Model
 from sdtlib.theory.measures import OUTCOMES, corrected_rate, measures, z_variance
 
-COLUMNS = ("estimate", "low", "high", "se", "df", "participants")
-
-
-def count_outcomes(trials: pd.DataFrame) -> pd.DataFrame:
-    """Hits, misses, false alarms and correct rejections, by participant and condition.
-
-    Shared noise trials count in the first condition, and in each that has signal trials.
-    """
-    coding = code(trials)
-    participant = coding.factors["participant"]
-    shown, yes = coding.tally(participant), coding.tally(participant, responses(trials))
-    no = shown - yes
-    noise = [0] * len(coding.conditions) if coding.shared_noise else slice(0, None, 2)
-    counts = yes[:, 1::2], no[:, 1::2], yes[:, noise], no[:, noise]
-    table = pd.DataFrame(
-        {name: one.ravel().astype(int) for name, one in zip(OUTCOMES, counts, strict=True)},
-        pd.MultiIndex.from_product(
-            [participant.categories, coding.conditions], names=["participant", "condition"]
-        ),
-    )
-    return table[(shown[:, 1::2] + shown[:, ::2]).ravel() > 0]
+#: Scores this alike give a t interval of no width, which is no interval.
+NO_VARIANCE = 1e-18
 
 
 def participant_measures(trials: pd.DataFrame, correction: str = "loglinear") -> pd.DataFrame:
@@ -42,93 +29,185 @@ def participant_measures(trials: pd.DataFrame, correction: str = "loglinear") ->
     >>> len(participant_measures(trials))
     48
     """
-    counts = count_outcomes(trials)
-    return counts.join(measures(**counts, correction=correction)).reset_index()
+    counts = count_outcomes(code(trials), responses(trials), "participant")
+    return counts.join(measures(*(counts[name] for name in OUTCOMES), correction=correction))
 
 
-def point_estimates(
-    trials: pd.DataFrame,
-    correction: str = "loglinear",
-    *,
-    pool_conditions: bool = False,
-    by_condition: bool = False,
-) -> pd.DataFrame:
-    """Mean d′ and c and their contrasts, with t intervals.
+def count_outcomes(coding: Coding, response: np.ndarray, group: str) -> pd.DataFrame:
+    """Hits, misses, false alarms and correct rejections, by participant or item, and condition.
 
-    A contrast is a paired test on the participants who have all its cells, if most do. Otherwise
-    it is Welch's test between those who have one of its conditions. A lone participant's
-    interval comes from binomial standard errors. An uncorrected rate of 0 or 1 gives NaN.
-
-    Parameters
-    ----------
-    pool_conditions
-        Compute overall d′ and c from counts pooled over conditions, as Mech (2022) did. The
-        default averages each condition's, since pooling across criteria lowers d′.
-    by_condition
-        Give d′ and c in each condition instead of the effects.
-
-    Examples
-    --------
-    >>> import sdtlib
-    >>> list(point_estimates(sdtlib.simulate(sdtlib.Design(), seed=1))["effect"])
-    ['dprime', 'criterion', 'dprime_diff', 'criterion_diff']
+    Shared trials count in each condition that shares them. A level that has nothing but shared
+    trials, such as a word that is only ever a lure, belongs to no condition.
     """
-    coding = code(trials)
-    quantities = coding.by_condition if by_condition else coding.effects
-    correction, pool = check("correction", correction), pool_conditions and not by_condition
-    values = t_tests(coding, responses(trials), quantities, correction, pool)
-    table = label(quantities, "point", by_condition).join(pd.DataFrame(values, columns=COLUMNS))
+    shown = coding.tally(group)[:, coding.source]
+    yes = coding.tally(group, response)[:, coding.source].astype(int)
+    unshared = np.bincount(coding.source)[coding.source] == 1
+    signal, noise = shown[:, 1::2] > 0, shown[:, ::2] > 0
+    present = (signal & noise) | (signal & unshared[1::2]) | (noise & unshared[::2])
+    homeless = ~present.any(axis=1)
+    present[homeless, (signal | noise)[homeless].argmax(axis=1)] = True
+    level, condition = np.nonzero(present)
+    table = coding.conditions.iloc[condition].reset_index(drop=True)
+    table.loc[homeless[level]] = ""
+    table.insert(0, group, coding.groups[group].categories[level])
+    for name, counts, is_signal in zip(OUTCOMES, [yes, shown - yes] * 2, (1, 1, 0, 0), strict=True):
+        table[name] = counts[level, 2 * condition + is_signal]
+    return table
+
+
+def with_t_test(table: pd.DataFrame) -> pd.DataFrame:
+    """Add ``t`` and its two-sided ``p``, from ``estimate``, ``se`` and ``df``."""
     t = table["estimate"] / table["se"]
-    table = table.assign(t=t, p=2 * stdtr(table["df"], -abs(t)))
-    return table.astype({"participants": int})
+    return table.assign(t=t, p=2 * stdtr(table["df"], -abs(t)))
 
 
-def label(quantities: list[Quantity], method: str, by_condition: bool) -> pd.DataFrame:
-    """The columns that name each row of a table of estimates."""
-    rows = [(method, one.effect, one.label) for one in quantities]
-    return pd.DataFrame(
-        rows, columns=["method", "effect", "condition" if by_condition else "contrast"]
-    )
+class Point(Model):
+    """Tests on each participant's z(H) and z(F) in each condition.
 
+    A contrast is a paired t-test within participants, and Welch's test between them. A covariate
+    of people enters by least squares, in each condition. A term of several contrasts gets the F
+    of an analysis of variance, whose degrees of freedom allow for unequal variances and
+    covariances (Brunner et al., 1997): with one group, they are Greenhouse and Geisser's.
 
-def t_tests(
-    coding: Coding, response: np.ndarray, quantities: list[Quantity], correction: str, pool: bool
-) -> np.ndarray:
-    """A row of `COLUMNS` for each quantity."""
-    participant = coding.factors["participant"]
-    shown, yes = coding.tally(participant), coding.tally(participant, response)
-    rows = []
-    for quantity, weights in zip(quantities, coding.cell_weights(quantities), strict=True):
-        counts = np.stack([yes, shown - yes])
-        if pool and not quantity.effect.endswith("_diff"):
-            counts = counts.reshape(2, len(yes), -1, 2).sum(axis=2)
-            weights = weights.reshape(-1, 2).sum(axis=0)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            estimate, variance, df, used = _test(counts, weights, correction)
-        if not np.isfinite(estimate):
-            estimate = np.nan
-        low, high = estimate + np.sqrt(variance) * stdtrit(df, INTERVAL)
-        rows.append((estimate, low, high, np.sqrt(variance), df, used))
-    return np.array(rows)
+    People who lack some of their group's conditions are left out of a contrast that needs those,
+    unless most people do. A lone participant's interval comes from binomial standard errors.
+    """
 
+    def sample(self, *_: Any, **__: Any) -> None:
+        return None
 
-def _test(counts: np.ndarray, weights: np.ndarray, correction: str) -> tuple[float, ...]:
-    """A weighted sum of z-scores: its estimate, variance and df, and the participants used."""
-    rate = corrected_rate(counts[0], counts[1], correction)
-    needed, seen = weights != 0, ~np.isnan(rate)
-    terms = np.where(needed, weights * ndtri(rate), 0)
-    complete = seen[:, needed].all(axis=1)
-    if 2 * complete.sum() > seen[:, needed].any(axis=1).sum():
-        if complete.sum() == 1:
-            noise = z_variance(rate, counts.sum(axis=0))[complete, :][0, needed]
-            return terms[complete].sum(), weights[needed] ** 2 @ noise, np.inf, 1
-        groups = [terms[complete].sum(axis=1)]
-    else:
-        pairs = terms.reshape(len(terms), -1, 2).sum(axis=2)[:, needed.reshape(-1, 2).any(axis=1)]
-        has = ~np.isnan(pairs)
-        groups = [one[has[:, j] & (has.sum(axis=1) == 1)] for j, one in enumerate(pairs.T)]
-    sizes = np.array([len(one) for one in groups])
-    means = np.array([one.sum() for one in groups]) / sizes
-    squares = np.array([((one - mean) ** 2).sum() for one, mean in zip(groups, means, strict=True)])
-    parts = squares / (sizes - 1) / sizes
-    return means.sum(), parts.sum(), parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum(), sizes.sum()
+    @property
+    def generalises(self) -> tuple[str, ...]:
+        return ("participant",) if len(self._regressors) > 1 else ()
+
+    def obstacle(self, quantity: Quantity) -> str:
+        for weights in quantity.weights.values():
+            blocks = weights.reshape(len(self.grid.shifts), -1)
+            for raised, block in zip(self.grid.shifts, blocks, strict=True):
+                if block.any() and (len(raised) > 1 or not set(raised) <= set(self._covariates)):
+                    return "point estimates have slopes only on single covariates of people"
+        cells = self._cell_weights(quantity).any(axis=1)
+        if not self._shown[:, cells].any(axis=0).all():
+            return EMPTY_CELL
+        return ""
+
+    def summarise(self, draws: Draws, quantities: Sequence[Quantity]) -> pd.DataFrame:
+        names = ["estimate", "low", "high", "se", "df", "participants"]
+        table = pd.DataFrame(self._t_tests(self.trials, quantities), columns=names)
+        return with_t_test(table).astype({"participants": "Int64"})
+
+    def intervals(self, answers: Answers, quantities: Sequence[Quantity], *_: Any) -> np.ndarray:
+        return self._t_tests(answers, quantities)[:, :3]
+
+    def test(self, draws: Draws, spanning: Sequence[Quantity]) -> dict[str, float]:
+        weights = np.array([self._cell_weights(quantity) for quantity in spanning])
+        estimates, covariance, error_df, _ = self._combine(self._rates(self.trials), weights)
+        total = covariance.trace()
+        if not total > NO_VARIANCE:
+            return {"statistic": np.nan, "df": len(spanning), "error_df": np.nan, "p": np.nan}
+        statistic, df = estimates @ estimates / total, total**2 / (covariance**2).sum()
+        p = fdtrc(df, min(error_df, 1e9), statistic)
+        return {"statistic": statistic, "df": df, "error_df": error_df, "p": p}
+
+    @cached_property
+    def _shown(self) -> np.ndarray:
+        return self.coding.tally("participant")
+
+    @cached_property
+    def _between(self) -> dict[Any, np.ndarray]:
+        return self.coding.between("participant")
+
+    @cached_property
+    def _covariates(self) -> list[Covariate]:
+        return [predictor for predictor in self._between if isinstance(predictor, Covariate)]
+
+    @cached_property
+    def _regressors(self) -> np.ndarray:
+        """A row for each participant: 1, then their covariates in the user's units."""
+        columns = [self._between[covariate] * covariate.unit for covariate in self._covariates]
+        return np.column_stack([np.ones(len(self._shown)), *columns])
+
+    @cached_property
+    def _samples(self) -> list[np.ndarray]:
+        """The participants in each combination of the factors that vary between them."""
+        number = np.zeros(len(self._shown), dtype=int)
+        for predictor, own in self._between.items():
+            if isinstance(predictor, Factor):
+                number = number * len(predictor.levels) + own
+        return [number == value for value in np.unique(number)]
+
+    @cached_property
+    def _pooled(self) -> "Point":
+        """The same analysis of counts that are summed over conditions, as in Mech (2022)."""
+        return Point(self.method, self.trials, code(self.trials, "1", "1"), self.settings)
+
+    def _rates(self, answers: Answers) -> np.ndarray:
+        yes = self.coding.tally("participant", np.asarray(answers["response"], dtype=float))
+        return corrected_rate(yes, self._shown - yes, self.settings.correction)
+
+    def _cell_weights(self, quantity: Quantity) -> np.ndarray:
+        """The quantity as a sum of each cell's (row) mean z-score and its slopes (columns)."""
+        shifts = self.grid.shifts
+        raising = [[1, *(c in raised for c in self._covariates)] for raised in shifts]
+        result = np.zeros((len(self.coding.source), len(raising[0])))
+        for measure, weights in quantity.weights.items():
+            from_z = FROM_MEANS[measure] * [1, self.settings.signal_sd]
+            by_condition = weights.reshape(len(shifts), -1).T @ raising
+            by_cell = np.kron(by_condition, from_z[:, None]) * self.settings.scale(measure)
+            np.add.at(result, self.coding.source, by_cell)
+        return result.round(14)
+
+    def _t_tests(self, answers: Answers, quantities: Sequence[Quantity]) -> np.ndarray:
+        rates, rows = self._rates(answers), []
+        pooling = self.settings.pool_conditions and self.coding.predictors
+        for quantity in quantities:
+            if pooling and quantity.effect in self.measures and not quantity.at:
+                pooled = self._pooled.effects[self.measures.index(quantity.effect)]
+                rows.append(self._pooled._t_tests(answers, [pooled])[0])
+                continue
+            [estimate], [[variance]], df, used = self._combine(
+                rates, self._cell_weights(quantity)[None]
+            )
+            se = np.sqrt(variance) if variance > NO_VARIANCE else np.nan
+            rows.append((estimate, *estimate + se * stdtrit(df, INTERVAL), se, df, used))
+        return np.reshape(rows, (len(quantities), 6))
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def _combine(self, rates: np.ndarray, weights: np.ndarray) -> tuple[Any, Any, float, int]:
+        """Some sums' estimates, their covariance, its degrees of freedom, and the people used."""
+        needed = weights.any(axis=(0, 2))
+        rates, weights = rates[:, needed], weights[:, needed]
+        z, seen = ndtri(rates), self._usable(~np.isnan(rates))
+        used = seen.any(axis=1)
+        count, width = len(weights), self._regressors.shape[1]
+        if not seen.any(axis=0).all() or np.isinf(z[seen]).any():
+            return np.full(count, np.nan), np.full((count, count), np.nan), np.nan, used.sum()
+        if len(used) == 1:
+            binomial = z_variance(rates[0], self._shown[0, needed])
+            return weights[..., 0] @ z[0], weights[..., 0] * binomial @ weights[..., 0].T, np.inf, 1
+
+        # Each person's residuals are scaled so that their squares add up to the sums' covariance.
+        estimates, parts = np.zeros(count), np.zeros((len(z), count, width))
+        for cell, people in enumerate(seen.T):
+            x, scores = self._regressors[people], z[people, cell]
+            values, vectors = np.linalg.eigh(x.T @ x)
+            root = vectors / np.sqrt(np.where(values > 1e-12 * values[-1], values, np.nan))
+            coefficients = root @ (root.T @ (x.T @ scores))
+            estimates += weights[:, cell] @ coefficients
+            residuals = (scores - x @ coefficients) / np.sqrt(len(x) - width or np.nan)
+            parts[people] += residuals[:, None, None] * (weights[:, cell] @ root @ vectors.T)
+        covariance, uncertainty = np.zeros((count, count)), 0.0
+        for people in (sample & used for sample in self._samples):
+            if people.any():
+                share = np.einsum("pqr,psr->qs", parts[people], parts[people])
+                covariance += share
+                uncertainty += (share**2).sum() / (people.sum() - width)
+        return estimates, covariance, covariance.trace() ** 2 / uncertainty, used.sum()
+
+    def _usable(self, seen: np.ndarray) -> np.ndarray:
+        """The cells that each person contributes: none, if they lack some that most people have."""
+        complete = np.zeros(len(seen), dtype=bool)
+        for people in self._samples:
+            complete[people] = (seen[people] == seen[people].any(axis=0)).all(axis=1)
+        some = seen.any(axis=1)
+        return seen & complete[:, None] if 2 * (complete & some).sum() > some.sum() else seen

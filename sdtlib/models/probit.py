@@ -1,87 +1,296 @@
-"""The three Bayesian analyses, each stated once, as a Bambi formula with explicit priors."""
+"""Probit regressions of yes and no: the GLM, and the GLMM with intercepts or with slopes."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
-import bambi as bmb
-import formulae
 import numpy as np
 import pandas as pd
+import xarray as xr
+from scipy.special import ndtr
 
-from sdtlib.base.errors import unknown
-from sdtlib.base.parameters import METHODS
-from sdtlib.design.coding import Coding, code, responses
-from sdtlib.design.design import PARAMETERS
+from sdtlib.base.errors import InputError
+from sdtlib.base.standards import INTERVAL
+from sdtlib.design.coding import Term
+from sdtlib.design.identification import blind_directions
+from sdtlib.design.quantities import FROM_MEANS, Quantity, effect_of
+from sdtlib.models.model import BRIEF_DRAWS, Answers, Draws, Model
+from sdtlib.models.priors import PRIORS, PriorSet
+from sdtlib.sampler import problem as sampling
+from sdtlib.sampler.chains import Sampler, run
+from sdtlib.sampler.posterior import column_names, sample_problem
 
-BAYESIAN = METHODS[1:]
-
-
-def formula(coding: Coding, method: str = "glmm") -> str:
-    """The method's formula for a design.
-
-    Products are columns of their own, such as ``signal_condition``: Bambi 0.21 builds a wrong
-    likelihood from ``(signal * condition | participant)``.
-    """
-    if method not in BAYESIAN:
-        raise unknown("model", method, BAYESIAN)
-    terms = list(coding.cells)
-    for factor, slopes in coding.slopes.items() if method != "glm" else ():
-        varying = " + ".join(slopes) if method == "glmm" and slopes else "1"
-        terms.append(f"({varying} | {factor})")
-    return "response ~ " + " + ".join(terms)
-
-
-def priors(name: str = "wide", formula: str | None = None) -> dict[str, Any]:
-    """Priors for ``bambi.Model``: this book's ``"wide"`` ones, or the defaults of ``"brms"``.
-
-    Given one of this module's formulas, the wide priors halve the scale of the SDs of c and its
-    differences. A unit of c moves the rates as far as two of d′, and where errors are few, a
-    prior that expects too much variation inflates d′.
-
-    Examples
-    --------
-    >>> priors("brms")["common"]
-    Flat()
-    >>> priors("wide", "response ~ signal + (signal | item)")["1|item"].args["sigma"]
-    HalfStudentT(nu: 3.0, sigma: 0.5)
-    """
-
-    def varying(scale: float) -> bmb.Prior:
-        return bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfStudentT", nu=3, sigma=scale))
-
-    wide = PARAMETERS["priors"].check("priors", name) == "wide"
-    terms = formulae.model_description(formula).group_terms if formula and wide else []
-    return {
-        "Intercept": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
-        "common": bmb.Prior("Normal", mu=0, sigma=5) if wide else bmb.Prior("Flat"),
-        "group_specific": varying(1 if wide else 2.5),
-    } | {term.name: varying(0.5) for term in terms if not term.name.startswith("signal")}
+#: In a study, each chain has this many sweeps of warm-up.
+BRIEF_TUNE = 30
+#: An interval's end counts as close to 0 within this many Monte Carlo standard errors. A study's
+#: chains then double, until each has MOST_DRAWS or more.
+CLOSE, MOST_DRAWS = 1.5, 1600
+#: The standard error of a normal's 2.5% quantile is this many SDs, over √ESS.
+QUANTILE_ERROR = 2.67
 
 
-def bambi_model(trials: pd.DataFrame, method: str = "glmm", prior: str = "wide") -> bmb.Model:
-    """A method's Bambi model of a trial table, with every slope that the design identifies.
+class Glmm(Model):
+    """Every term that the design identifies varies by participant and by item."""
 
-    Examples
-    --------
-    >>> import sdtlib
-    >>> trials = sdtlib.simulate(sdtlib.Design(conditions=1, item_roles="fixed"), seed=1)
-    >>> bambi_model(trials).formula.main
-    'response ~ signal + (signal | participant) + (1 | item)'
-    """
-    coding = code(trials)
-    return _model(coding, coding.table(responses(trials)), method, prior)
+    @property
+    def varying(self) -> dict[str, tuple[Term, ...]]:
+        """The terms that vary by each group."""
+        return self.coding.varying
+
+    @property
+    def priors(self) -> PriorSet:
+        return PRIORS[self.settings.priors]
+
+    @property
+    def prior_words(self) -> str:
+        return self.priors.words
+
+    def check(self) -> None:
+        if self.settings.priors == "liu" and self.method.name != "hierarchical":
+            raise InputError("Liu's priors belong to her model, the method 'hierarchical'.")
+        if self.settings.priors == "brms" and blind_directions(self.coding).size:
+            raise InputError(
+                "With an empty cell, brms's flat priors give no posterior. Use others."
+            )
+
+    @property
+    def generalises(self) -> tuple[str, ...]:
+        return tuple(self.varying)
+
+    @property
+    def has_intercept(self) -> bool:
+        """A known σ divides the predictors of signal trials, so that even the first one varies."""
+        return self.settings.signal_sd == 1
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The predictors' names in the formula. The coefficient of the first is −c."""
+        return ["1" if self.has_intercept else "bias", *self.coding.columns[1:]]
+
+    @cached_property
+    def coefficients(self) -> list[str]:
+        """Their coefficients' names in the posterior."""
+        return ["Intercept" if name == "1" else name for name in self.columns]
+
+    def sd_name(self, term: Term, group: str) -> str:
+        """The name in the posterior of a term's SD, which all its columns share."""
+        return f"{term.name if term.predictors else self._names([term])[0]}|{group}_sigma"
+
+    @property
+    def formula(self) -> str:
+        """Products are columns of their own, since Bambi misreads ``(a * b | participant)``."""
+
+        def written(terms: Sequence[Term]) -> str:
+            names = self._names(terms)
+            return " + ".join(names[1:] or names if self.has_intercept else ["0", *names])
+
+        parts = [f"({written(terms)} | {group})" for group, terms in self.varying.items()]
+        return "response ~ " + " + ".join([written(self.coding.terms), *parts])
+
+    def matrix(self) -> np.ndarray:
+        """The predictors' values on each trial."""
+        values = self.coding.matrix()
+        if not self.has_intercept:
+            values[self.coding.cell % 2 == 1] /= self.settings.signal_sd
+        return values
+
+    def coded_trials(self) -> pd.DataFrame:
+        """The trials, ready for the formula."""
+        table = pd.DataFrame(self.matrix(), columns=self.columns).drop(columns="1", errors="ignore")
+        table = pd.DataFrame(self.coding.groups).join(table)
+        return table.assign(response=self.trials["response"].to_numpy(dtype=int))
+
+    @cached_property
+    def problem(self) -> sampling.Problem:
+        """What the sampler would read from the Bambi model, which is slow and large to build."""
+        x, terms = self.matrix(), self.coding.terms
+        priors = [self.priors.coefficient(term) for term in terms for _ in term.columns]
+        nu, mean, scale = np.transpose([sampling.COMMON_PRIORS[name](**a) for name, a in priors])
+        groups = tuple(self._group(name, own, x) for name, own in self.varying.items())
+        centre = np.r_[0, x[:, 1:].mean(axis=0)] * self.has_intercept
+        trials = np.ones(len(x), dtype=np.int64)
+        return sampling.Problem(
+            terms=tuple(sampling.Term(name, {}) for name in self.coefficients),
+            x=x - centre,
+            centred=self.has_intercept,
+            centre=centre,
+            nu=nu,
+            mean=mean,
+            scale=scale,
+            groups=groups,
+            successes=0 * trials,
+            trials=trials,
+            pooling=self.priors.pooling if groups else 0.0,
+        )
+
+    def answered(self, answers: Answers) -> sampling.Problem:
+        """The problem with these answers in it."""
+        return replace(self.problem, successes=np.asarray(answers["response"], dtype=np.int64))
+
+    def sampler(self, answers: Answers) -> Sampler:
+        """The same, ready to run. What no answer changes is prepared once."""
+        return replace(self._sampler, problem=self.answered(answers))
+
+    def sample(
+        self, answers: Answers, seed: int | None, draws: int, chains: int, group_effects: bool
+    ) -> xr.DataTree:
+        lkj = float(self.settings.correlated)
+        return sample_problem(self.answered(answers), draws, chains, seed, lkj, group_effects)
+
+    def values(self, draws: Draws) -> dict[str, np.ndarray]:
+        beta = np.column_stack([draws[name] for name in self.coefficients])
+        return {measure: beta @ loadings.T for measure, loadings in self._loadings.items()}
+
+    def intervals(
+        self,
+        answers: Answers,
+        quantities: Sequence[Quantity],
+        rng: np.random.Generator,
+        draws: int = BRIEF_DRAWS,
+    ) -> np.ndarray:
+        """From short chains, which go on while more draws could change a decision."""
+        sampler = self.sampler(answers)
+        names = column_names(sampler.problem, self.settings.correlated, False)
+        watch = [names.index(name) for name in self.reported]
+
+        def of(watched: np.ndarray) -> np.ndarray:
+            columns = watched.reshape(-1, len(watch)).T
+            return self.draws_of(dict(zip(self.reported, columns, strict=True)), quantities)
+
+        def settled(watched: np.ndarray, diagnostics: np.ndarray) -> bool:
+            if watched.shape[1] >= MOST_DRAWS:
+                return True
+            values = of(watched)
+            margin = abs(np.quantile(values, INTERVAL, axis=0)).min(axis=0)
+            error = QUANTILE_ERROR * values.std(axis=0) / diagnostics[2].mean() ** 0.5
+            return bool((margin > CLOSE * error).all())
+
+        keep = 2 * max(draws, MOST_DRAWS)
+        chains = run(
+            sampler, rng, draws=draws, tune=BRIEF_TUNE, keep=keep, watch=watch, settled=settled
+        )
+        values = of(chains.draws[..., watch])
+        return np.column_stack([values.mean(axis=0), *np.quantile(values, INTERVAL, axis=0)])
+
+    @property
+    def reported(self) -> list[str]:
+        """The variables that `values` reads."""
+        return self.coefficients
+
+    def spreads(self, draws: Draws) -> list[tuple[str, Quantity, np.ndarray]]:
+        result = []
+        for group, terms in self.varying.items():
+            for term in terms:
+                unit = np.prod([covariate.unit for covariate in term.covariates])
+                sd = draws[self.sd_name(term, group)] * self.settings.scale(term.measure) / unit
+                result.append((group, effect_of(term), sd))
+        return result
+
+    def correlations(self, draws: Draws) -> list[tuple[str, Quantity, Quantity, np.ndarray]]:
+        """Of the terms with one column. They refer to c, and not to the intercept."""
+        result = []
+        for group, terms in self.varying.items():
+            if f"{group}_correlation" in draws:
+                single = [term for term in terms if len(term.columns) == 1]
+                pairs = zip(*np.triu_indices(len(single), 1), strict=True)
+                for (a, b), values in zip(pairs, draws[f"{group}_correlation"].T, strict=True):
+                    sign = 1 if single[a].measure == single[b].measure else -1
+                    result.append(
+                        (group, effect_of(single[a]), effect_of(single[b]), sign * values)
+                    )
+        return result
+
+    def own(self, draws: Draws, group: str, levels: slice) -> dict[str, np.ndarray]:
+        """A covariate that describes the level has its own value, and any other its mean."""
+        if not (deviations := self._deviations(draws, group)):
+            return {}
+        beta = np.column_stack([draws[name] for name in self.coefficients])
+        count = len(self.coding.groups[group].categories[levels])
+        own = np.repeat(beta[:, None], count, axis=1)
+        for column, values in deviations.items():
+            own[..., column] += values[:, levels]
+        between = self.coding.between(group) if self.coding.covariates else {}
+        for term in self.coding.terms:
+            for covariate in term.covariates:
+                value = between[covariate][levels, None] if covariate in between else 0
+                own[..., self.coding.places([term])] *= value
+        cells = self.coding.cells.reshape(-1, 2, len(self.columns))
+        # Without a slope of its own, a level's d′ would only repeat the population's.
+        measures = {term.measure for term in self.varying[group] if not term.predictors}
+        return {m: own @ (FROM_MEANS[m] @ cells).T for m in FROM_MEANS if m in measures}
+
+    def replicate(self, draws: Draws, rng: np.random.Generator) -> Answers | None:
+        if not self.has_effects(draws):
+            return None
+        mean = self.predictor(draws, rng.integers(len(draws[self.coefficients[0]])))
+        return {"response": (rng.random(len(mean)) < ndtr(mean)).astype(np.int64)}
+
+    def has_effects(self, draws: Draws) -> bool:
+        """Whether the draws include every participant's and item's deviations."""
+        return all(self._deviations(draws, group) for group in self.varying)
+
+    def predictor(self, draws: Draws, draw: int) -> np.ndarray:
+        """Each trial's linear predictor in one draw, which must have the groups' effects."""
+        x = self._columns
+        result = np.array([draws[name][draw] for name in self.coefficients]) @ x
+        for group in self.varying:
+            level = self.coding.groups[group].codes
+            for column, values in self._deviations(draws, group).items():
+                result += x[column] * values[draw][level]
+        return result
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        return np.ascontiguousarray(self.matrix().T)
+
+    @cached_property
+    def _loadings(self) -> dict[str, np.ndarray]:
+        return {measure: self.grid.loadings(measure) for measure in FROM_MEANS}
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler.prepare(self.problem, float(self.settings.correlated))
+
+    def _names(self, terms: Sequence[Term]) -> list[str]:
+        return [self.columns[place] for place in self.coding.places(terms)]
+
+    def _deviations(self, draws: Draws, group: str) -> dict[int, np.ndarray]:
+        """Draws × levels of each column that varies by the group, by the column's place."""
+        names = (f"{name}|{group}" for name in self.columns)
+        return {place: draws[name] for place, name in enumerate(names) if name in draws}
+
+    def _group(self, name: str, terms: Sequence[Term], x: np.ndarray) -> sampling.Group:
+        columns = [(term, column) for term in terms for column in self._names([term])]
+        priors = [self.priors.spread(term) for term, _ in columns]
+        nu, _, scale = np.transpose([sampling.SD_PRIORS[kind](**args) for kind, args in priors])
+        levels = self.coding.groups[name]
+        return sampling.Group(
+            name=name,
+            terms=tuple(
+                sampling.Term(
+                    f"{column}|{name}", {}, self.sd_name(term, name), f"{name}__factor_dim"
+                )
+                for term, column in columns
+            ),
+            levels=[str(level) for level in levels.categories],
+            index=levels.codes.astype(np.int64),
+            z=x[:, self.coding.places(terms)],
+            nu=nu,
+            scale=scale,
+        )
 
 
-def miniature(coding: Coding, method: str, prior: str) -> bmb.Model:
-    """The same model on one made-up trial per cell, to be given the real trials later.
+class Intercepts(Glmm):
+    """Only c varies by participant and by item."""
 
-    Bambi keeps a dense trials × levels table for each factor, which a million trials cannot afford.
-    """
-    alternating = np.arange(len(coding.cells)) % 2
-    table = coding.cells.assign(participant=alternating, item=alternating, response=alternating)
-    return _model(coding, table, method, prior)
+    @property
+    def varying(self) -> dict[str, tuple[Term, ...]]:
+        return {group: terms[:1] for group, terms in self.coding.varying.items()}
 
 
-def _model(coding: Coding, table: pd.DataFrame, method: str, prior: str) -> bmb.Model:
-    options = {"family": "bernoulli", "link": "probit", "noncentered": False}
-    text = formula(coding, method)
-    return bmb.Model(text, table, priors=priors(prior, text), **options)
+class Glm(Glmm):
+    """Nothing varies: every trial is taken to be independent."""
+
+    @property
+    def varying(self) -> dict[str, tuple[Term, ...]]:
+        return {}

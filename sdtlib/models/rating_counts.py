@@ -1,15 +1,52 @@
-"""Each participant's counts of ratings in each condition, and the ROC fitted to each."""
+"""The scale that a table's ratings use, each person's counts of them, and their own ROCs."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
-from sdtlib.design.coding import code, responses
+from sdtlib.design.coding import Coding, responses
+from sdtlib.models.model import Answers
+from sdtlib.models.point import count_outcomes
 from sdtlib.reading.scale import MAX_POINTS
 from sdtlib.theory.roc import a_z, d_a, maximise
+
+
+class Rated(NamedTuple):
+    """Each trial's place among the ratings in use, those ratings, and how many of them mean no."""
+
+    number: np.ndarray
+    ratings: tuple[object, ...]
+    noes: int
+
+
+def rated(answers: Answers) -> Rated:
+    """Read a ``rating`` of numbers or ordered categories that rise towards "yes"."""
+    if "rating" not in answers or pd.isna(answers["rating"]).any():
+        raise InputError(
+            "This model needs confidence ratings, and the data have only yes and no on some or "
+            "all trials. Name the ratings with --rating or --confidence."
+        )
+    column = pd.Series(answers["rating"])
+    if not (pd.api.types.is_numeric_dtype(column) or getattr(column.dtype, "ordered", False)):
+        raise InputError("'rating' must be numbers or ordered categories, rising towards yes.")
+    number, ratings = pd.factorize(column, sort=True)
+    if not 3 <= len(ratings) <= MAX_POINTS:
+        raise InputError(
+            f"{len(ratings):,} different ratings are in use, and an ROC takes 3 to {MAX_POINTS}."
+        )
+    yes = np.asarray(answers["response"]) == 1
+    noes = len(np.unique(number[~yes]))
+    if (yes != (number >= noes)).any() or not 0 < noes < len(ratings):
+        raise InputError("'response' must be 0 for the lower ratings and 1 for the higher ones.")
+    return Rated(number, tuple(ratings), noes)
+
+
+def measures_of(dprime: np.ndarray, sigma: np.ndarray) -> dict[str, np.ndarray]:
+    """The measures by which an unequal-variance observer is reported."""
+    return {"dprime": dprime, "sigma": sigma, "d_a": d_a(dprime, sigma), "a_z": a_z(dprime, sigma)}
 
 
 @dataclass(frozen=True)
@@ -19,82 +56,56 @@ class RatingCounts:
     Attributes
     ----------
     rows
-        A ``participant`` and a ``condition``, both categorical, for each row of ``counts``.
+        A ``participant`` and a ``condition``, with its levels, for each row of ``counts``.
     counts
-        Row × (signal, noise) × rating. Shared noise trials recur in each of a person's rows.
+        Row × (signal, noise) × rating. Shared trials recur in each of a person's rows.
     ratings, noes
         The ratings from "sure no" to "sure yes", and how many of them mean "no".
+    pooled
+        Each condition's signal and noise counts, summed over participants.
     """
 
     rows: pd.DataFrame
     counts: np.ndarray
     ratings: tuple[object, ...]
     noes: int
-    shared_noise: bool
+    pooled: dict[str, np.ndarray]
 
-    @property
-    def pooled(self) -> dict[str, np.ndarray]:
-        """Each condition's signal and noise counts, summed over participants."""
-        condition = self.rows["condition"]
-        return {name: self.counts[condition == name].sum(0) for name in condition.cat.categories}
-
-    @cached_property
-    def own_fits(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's d′, log σ and thresholds, and their covariance.
+    def own_measures(self) -> pd.DataFrame:
+        """d′, σ, d_a and A_z from each row alone; NaN where its ROC has no maximum.
 
         As in the log-linear correction, one trial of each kind is first spread over the scale.
         """
-        return maximise(self.counts + 1 / len(self.ratings))
-
-    def own_measures(self) -> pd.DataFrame:
-        """d′, σ, d_a and A_z from each row alone; NaN without signal or without noise trials."""
-        dprime, sigma = self.own_fits[0][:, 0], np.exp(self.own_fits[0][:, 1])
-        table = pd.DataFrame(measures_of(dprime, sigma))
+        fits = maximise(self.counts + 1 / len(self.ratings))[0]
+        table = pd.DataFrame(measures_of(fits[:, 0], np.exp(fits[:, 1])))
         return self.rows.join(table[self.counts.any(axis=2).all(axis=1)])
 
 
-def measures_of(dprime: np.ndarray, sigma: np.ndarray) -> dict[str, np.ndarray]:
-    """The measures by which an unequal-variance observer is reported."""
-    return {"dprime": dprime, "sigma": sigma, "d_a": d_a(dprime, sigma), "a_z": a_z(dprime, sigma)}
-
-
-def count_ratings(trials: pd.DataFrame) -> RatingCounts:
-    """Count a trial table's ``rating`` column: numbers or ordered categories, rising to "yes".
+def count_ratings(trials: pd.DataFrame, coding: Coding) -> RatingCounts:
+    """Count a trial table's ratings.
 
     Examples
     --------
     >>> import sdtlib
-    >>> count_ratings(sdtlib.simulate_ratings(sdtlib.Design(), seed=1)).counts.shape
+    >>> from sdtlib.design.coding import code
+    >>> trials = sdtlib.simulate_ratings(sdtlib.Design(), seed=1)
+    >>> count_ratings(trials, code(trials)).counts.shape
     (48, 2, 6)
     """
-    if "rating" not in trials or trials["rating"].isna().any():
-        raise InputError("The trial table needs a 'rating' on every trial.")
-    column = trials["rating"]
-    if not (pd.api.types.is_numeric_dtype(column) or getattr(column.dtype, "ordered", False)):
-        raise InputError("'rating' must be numbers or ordered categories, rising towards yes.")
-    number, ratings = pd.factorize(column, sort=True)
-    if not 3 <= len(ratings) <= MAX_POINTS:
-        raise InputError(
-            f"{len(ratings):,} different ratings are in use, and an ROC takes 3 to {MAX_POINTS}."
-        )
-    yes = responses(trials) == 1
-    noes = len(np.unique(number[~yes]))
-    if (yes != (number >= noes)).any() or not 0 < noes < len(ratings):
-        raise InputError("'response' must be 0 for the lower ratings and 1 for the higher ones.")
+    response = responses(trials)
+    number, ratings, noes = rated(trials)
+    rows = count_outcomes(coding, response, "participant")[["participant", *coding.conditions]]
+    rows = rows[rows["condition"].isin(coding.conditions["condition"])].reset_index(drop=True)
+    counts = tally_ratings(coding, number, len(ratings))
+    person = coding.groups["participant"].categories.get_indexer(rows["participant"])
+    condition = pd.Index(coding.conditions["condition"]).get_indexer(rows["condition"])
+    totals = zip(coding.conditions["condition"], counts.sum(axis=0), strict=True)
+    pooled = {name: total for name, total in totals if total.any(axis=1).all()}
+    return RatingCounts(rows, counts[person, condition], ratings, noes, pooled)
 
-    coding = code(trials)
-    people = coding.factors["participant"]
-    tallies = np.stack([coding.tally(people, number == k) for k in range(len(ratings))], axis=-1)
-    counts = tallies.reshape(len(tallies), -1, 2, len(ratings))[:, :, ::-1].astype(np.int64)
-    person, condition = np.nonzero(counts.any(axis=(2, 3)))
-    if coding.shared_noise:
-        person, condition = np.nonzero(counts[:, :, 0].any(axis=2))
-        counts[:, :, 1] = counts[:, :1, 1]
-    rows = pd.DataFrame(
-        {
-            "participant": pd.Categorical.from_codes(person, people.categories),
-            "condition": pd.Categorical.from_codes(condition, coding.conditions),
-        }
-    )
-    rows["participant"] = rows["participant"].cat.remove_unused_categories()
-    return RatingCounts(rows, counts[person, condition], tuple(ratings), noes, coding.shared_noise)
+
+def tally_ratings(coding: Coding, number: np.ndarray, points: int) -> np.ndarray:
+    """Counts by participant, condition, (signal, noise) and rating."""
+    tallies = [coding.tally("participant", number == k)[:, coding.source] for k in range(points)]
+    counts = np.stack(tallies, axis=-1).astype(np.int64)
+    return counts.reshape(len(counts), -1, 2, points)[:, :, ::-1]

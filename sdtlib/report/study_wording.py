@@ -5,7 +5,7 @@ import pandas as pd
 
 from sdtlib.base.markup import listing, number
 from sdtlib.base.standards import ALPHA
-from sdtlib.design.design import FACTORS, PARAMETERS, Design
+from sdtlib.design.design import GROUPS, PARAMETERS, Design
 from sdtlib.study.planning import PESSIMISM, Plan, Search
 
 MAX_ITEMS = int(PARAMETERS["items"].high)
@@ -46,14 +46,14 @@ def assumptions(design: Design) -> pd.DataFrame:
     """Each effect's true value, and its SDs across participants and items."""
     columns = {"Effect": [NAMES[effect].removeprefix("the ") for effect in design.effects]}
     columns["True value"] = [getattr(design, effect) for effect in design.effects]
-    sds = {f"SD across {factor}s": design.sds(factor) for factor in FACTORS}
+    sds = {f"SD across {factor}s": design.sds(factor) for factor in GROUPS}
     return pd.DataFrame(columns | sds)
 
 
 def fine_print(design: Design) -> str:
     """What `assumptions` leaves out, as sentences."""
     sentences = []
-    for factor in FACTORS:
+    for factor in GROUPS:
         given = getattr(design, f"{factor}_correlation")
         if isinstance(given, dict) and given:
             pairs = [
@@ -124,7 +124,7 @@ def methods_paragraph(plan: Plan, formula: str, version: str) -> str:
         f"{number(getattr(design, name))} for {NAMES[name]} (SD {number(by_participant)} across "
         f"participants and {number(by_item)} across items)"
         for name, by_participant, by_item in zip(
-            design.effects, *map(design.sds, FACTORS), strict=True
+            design.effects, *map(design.sds, GROUPS), strict=True
         )
     ]
     priors = (

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdtlib.base.parameters import METHODS, check
+from sdtlib.base.parameters import check
 from sdtlib.design.design import PARAMETERS, Design
+from sdtlib.models.methods import DEFAULT_METHODS
 from sdtlib.study.goal import Goal
 from sdtlib.study.runner import Runner, open_runner
 from sdtlib.study.simulation_study import Study
@@ -172,9 +173,16 @@ def plan(
         chosen = expected.design
         pessimistic = _search(runner, wider, goal, replications // 3, "Larger SDs", chosen)
         null = chosen.replace(**{effect: 0.0})
-        results = runner.run([null], METHODS, max(2 * replications // 5, 2), "False positives")
+        results = runner.run(
+            [null], DEFAULT_METHODS, max(2 * replications // 5, 2), "False positives"
+        )
     return Plan(
-        goal, effect, seed, expected, pessimistic, Study(null, {}, list(METHODS), seed, results)
+        goal,
+        effect,
+        seed,
+        expected,
+        pessimistic,
+        Study(null, {}, list(DEFAULT_METHODS), seed, results),
     )
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from sdtlib.base.errors import InputError
-from sdtlib.base.parameters import METHODS, check
+from sdtlib.base.parameters import check
 from sdtlib.design.design import EFFECTS, Design, check_grid, expand_grid
+from sdtlib.models.methods import DEFAULT_METHODS, METHODS, check_methods
 from sdtlib.study.runner import open_runner
 from sdtlib.study.store import FILE, Store
 from sdtlib.study.summary import performance, score
@@ -74,7 +75,7 @@ class Study:
 def power(
     design: Design,
     replications: int = 1000,
-    methods: Sequence[str] = METHODS,
+    methods: Sequence[str] = DEFAULT_METHODS,
     seed: int = 1,
     *,
     grid: Mapping[str, Sequence[Any]] | None = None,
@@ -118,12 +119,12 @@ def power(
     if not isinstance(design, Design):
         raise InputError(f"power takes an sdtlib.Design, not {type(design).__name__}.")
     replications, seed = check("replications", replications), check("seed", seed)
-    methods, grid = list(dict.fromkeys(check("methods", methods))), check_grid(grid or {})
+    methods, grid = check_methods(methods), check_grid(grid or {})
     designs = expand_grid(design, grid)
     if (total := len(designs) * replications) > MAX_EXPERIMENTS:
         raise InputError(f"That is {total:,} experiments; the limit is {MAX_EXPERIMENTS:,}.")
     settings = {"command": "power", "design": asdict(designs[0]), "grid": grid, "seed": seed}
-    settings["methods"] = sorted(methods, key=METHODS.index)
+    settings["methods"] = sorted(methods, key=list(METHODS).index)
     with open_runner(settings, out, cached, workers, scheduler, progress) as runner:
         return Study(design, grid, methods, seed, runner.run(designs, methods, replications))
 

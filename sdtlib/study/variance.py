@@ -6,7 +6,8 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import log_ndtr
 
 from sdtlib.design.coding import code
-from sdtlib.design.design import FACTORS, Design
+from sdtlib.design.design import GROUPS, Design
+from sdtlib.design.quantities import FROM_MEANS, Grid
 from sdtlib.design.simulation import lay_out
 
 
@@ -27,14 +28,16 @@ def variance_components(design: Design) -> pd.DataFrame:
     trials = lay_out(design)
     coding, unit = code(trials), 1 if design.link == "probit" else 1.7
     size = np.bincount(coding.cell)
-    weights = coding.cell_weights(coding.effects) / size
+    effects = Grid(coding).effects(list(FROM_MEANS))
+    from_cells = np.array([np.kron(q.weights[q.measure], FROM_MEANS[q.measure]) for q in effects])
+    weights = from_cells / size
     # How a deviation in each effect (column) moves each cell (row).
-    loadings = np.linalg.inv(coding.cell_weights(coding.effects)) / unit
+    loadings = np.linalg.inv(from_cells) / unit
     parts, spread = {}, np.zeros(len(size))
-    for factor in FACTORS:
+    for factor in GROUPS:
         sds = design.sds(factor)
         covariance = loadings @ (design.correlations(factor) * np.outer(sds, sds)) @ loadings.T
-        shares = coding.tally(coding.factors[factor])[None] * weights[:, None]
+        shares = coding.tally(factor)[None] * weights[:, None]
         parts[factor] = np.einsum("elc,cd,eld->e", shares, covariance, shares)
         spread += np.diag(covariance)
     nodes, masses = hermegauss(31)

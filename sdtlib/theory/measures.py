@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from sdtlib.base.errors import InputError
-from sdtlib.base.parameters import check
+from sdtlib.base.parameters import Parameter, check
 
 OUTCOMES = ("hits", "misses", "false_alarms", "correct_rejections")
 
@@ -26,9 +26,11 @@ def z_variance(rate: np.ndarray, trials: np.ndarray) -> np.ndarray:
     return 2 * np.pi * rate * (1 - rate) * np.exp(ndtri(rate) ** 2) / trials
 
 
-def dprime_and_criterion(hit: ArrayLike, false: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """d′ = z(H) − z(F) and c = −(z(H) + z(F)) / 2, from hit and false-alarm rates."""
-    z_hit, z_false = ndtri(hit), ndtri(false)
+def dprime_and_criterion(
+    hit: ArrayLike, false: ArrayLike, signal_sd: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """d′ = σ·z(H) − z(F) and c = −(σ·z(H) + z(F)) / 2, from hit and false-alarm rates."""
+    z_hit, z_false = signal_sd * ndtri(hit), ndtri(false)
     with np.errstate(invalid="ignore"):
         return z_hit - z_false, -(z_hit + z_false) / 2 + 0.0
 
@@ -51,6 +53,7 @@ def measures(
     false_alarms: ArrayLike,
     correct_rejections: ArrayLike,
     correction: str = "loglinear",
+    signal_sd: float = 1.0,
 ) -> pd.DataFrame:
     """Signal detection measures, one row per set of counts.
 
@@ -61,6 +64,9 @@ def measures(
     correction
         ``"loglinear"`` adds ½ to every count (Hautus, 1995). ``"half"`` moves only rates of 0
         and 1, by 1/2N. With ``"none"`` such rates give an infinite d′.
+    signal_sd
+        A known σ. Then d′ = σ·z(H) − z(F) and c = −(σ·z(H) + z(F))/2, in noise SDs, and β and the
+        area are those of that unequal-variance observer.
 
     Returns
     -------
@@ -77,15 +83,17 @@ def measures(
     0   1.003     -0.402
     """
     check("correction", correction)
+    Parameter(float, "A known σ.", 0.2, 5).check("signal_sd", signal_sd)
     given = (hits, misses, false_alarms, correct_rejections)
     n_hits, n_misses, n_false, n_rejections = _counts(given)
     hit = corrected_rate(n_hits, n_misses, correction)
     false = corrected_rate(n_false, n_rejections, correction)
-    dprime, criterion = dprime_and_criterion(hit, false)
+    dprime, criterion = dprime_and_criterion(hit, false, signal_sd)
     with np.errstate(divide="ignore", invalid="ignore"):
         spread_hit, spread_false = hit * (1 - hit), false * (1 - false)
         error = np.sqrt(
-            z_variance(hit, n_hits + n_misses) + z_variance(false, n_false + n_rejections)
+            signal_sd**2 * z_variance(hit, n_hits + n_misses)
+            + z_variance(false, n_false + n_rejections)
         )
         gap = hit - false
         area = gap * (1 + abs(gap)) / (4 * (np.maximum(hit, false) - hit * false))
@@ -98,12 +106,12 @@ def measures(
             "dprime_se": error,
             "criterion": criterion,
             "criterion_se": error / 2,
-            "beta": np.exp((ndtri(false) ** 2 - ndtri(hit) ** 2) / 2),
+            "beta": np.exp((ndtri(false) ** 2 - ndtri(hit) ** 2) / 2) / signal_sd,
             "a_prime": 0.5 + np.where(gap == 0, 0, area),
             "b_double_prime": np.sign(gap)
             * (spread_hit - spread_false)
             / (spread_hit + spread_false),
-            "auc": ndtr(dprime / np.sqrt(2)),
+            "auc": ndtr(dprime / np.sqrt(1 + signal_sd**2)),
         }
     indexes = [one.index for one in given if isinstance(one, pd.Series)]
     if not all(index.equals(indexes[0]) for index in indexes):

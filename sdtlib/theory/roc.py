@@ -113,6 +113,8 @@ def fit_roc(
     counts = observed[:, used]
     _require_maximum(counts, unequal)
     estimate, covariance = (one[0] for one in maximise(counts[None], unequal))
+    if np.isnan(estimate).any():
+        raise ConvergenceError("The ROC fit found no maximum: the ratings are far from Gaussian.")
     fitted = probabilities(estimate[None])[0] * counts.sum(axis=1, keepdims=True)
     expected = np.zeros_like(observed)
     expected[:, used] = fitted
@@ -189,7 +191,7 @@ def probabilities(estimates: np.ndarray) -> np.ndarray:
 def maximise(counts: np.ndarray, unequal: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """Fisher scoring for many observers at once: d′, log σ and thresholds, and their covariance.
 
-    ``counts`` is observer × (signal, noise) × rating, and each observer must have a maximum.
+    ``counts`` is observer × (signal, noise) × rating, and an observer without a maximum gets NaN.
     """
     total = counts.sum(axis=(1, 2))[:, None, None]
     shares = counts / total
@@ -201,16 +203,17 @@ def maximise(counts: np.ndarray, unequal: bool = True) -> tuple[np.ndarray, np.n
     for _ in range(MAX_STEPS):
         score, information = _derivatives(estimates[active], shares[active], free)
         step = np.zeros_like(estimates[active])
-        step[:, free] = np.linalg.solve(information, score[..., None])[..., 0]
+        step[:, free] = (np.linalg.pinv(information, hermitian=True) @ score[..., None])[..., 0]
         unfinished = (step[:, free] * score).sum(axis=1) > 1e-14
         active, step = active[unfinished], step[unfinished]
         estimates[active], rose = _climb(estimates[active], step, shares[active])
         if not len(active := active[rose]):
-            covariance = np.zeros((*estimates.shape, estimates.shape[1]))
-            inverse = np.linalg.inv(_derivatives(estimates, shares, free)[1] * total)
-            covariance[:, free[:, None], free] = inverse
-            return estimates, covariance
-    raise ConvergenceError("The ROC fit found no maximum: the ratings are far from Gaussian.")
+            break
+    covariance = np.zeros((*estimates.shape, estimates.shape[1]))
+    information = _derivatives(estimates, shares, free)[1] * total
+    covariance[:, free[:, None], free] = np.linalg.pinv(information, hermitian=True)
+    estimates[active], covariance[active] = np.nan, np.nan
+    return estimates, covariance
 
 
 def _scores(estimates: np.ndarray) -> np.ndarray:

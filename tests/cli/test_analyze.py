@@ -11,7 +11,7 @@ import xarray as xr
 
 from sdtlib import simulate
 from sdtlib.analysis.settings import load
-from sdtlib.base.parameters import METHODS
+from sdtlib.models.methods import DEFAULT_METHODS
 from sdtlib.cli import main
 from sdtlib.page import number
 
@@ -191,4 +191,4 @@ def test_the_documented_python_runs(out, monkeypatch):
     manual = Path("book/manual/analyze.md").read_text(encoding="utf-8")
     code = manual.split("```python\n")[1].split("```")[0]
     exec(code.replace('"results"', repr(str(out))), {})
-    assert set(pd.read_csv(out / "estimates.csv")["method"]) == set(METHODS)
+    assert set(pd.read_csv(out / "estimates.csv")["method"]) == set(DEFAULT_METHODS)

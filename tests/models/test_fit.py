@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+import sdtlib
 from sdtlib import Design, InputError, fit, simulate
 from sdtlib.design.simulation import draw_deviations, stream
+from sdtlib.models.methods import METHODS, Method, register
+from sdtlib.models.probit import Glmm
 
 DESIGN = Design(
     participants=120, items=200, dprime=1.2, criterion=0.3, dprime_diff=0.5, criterion_diff=-0.4,
@@ -35,7 +38,7 @@ def test_participants_own_values_track_the_truth(fitted):
 
 def test_replicates_resemble_the_data_participant_by_participant(fitted):
     rates = (
-        TRIALS.assign(again=fitted.replicate(np.random.default_rng(1)))
+        TRIALS.assign(again=fitted.replicate(np.random.default_rng(1))["response"])
         .groupby("participant")
         .mean()
     )
@@ -51,3 +54,38 @@ def test_wide_priors_do_not_shrink_a_dprime_of_four():
 def test_group_effects_must_be_asked_for():
     with pytest.raises(InputError, match="group_effects=True"):
         fit(simulate(Design(), seed=1), seed=1).by_level("item")
+
+
+def test_reliability_is_the_share_of_true_variance_that_is_resolved(fitted):
+    truth = draw_deviations(DESIGN, "participant", stream(1))
+    own = fitted.by_level("participant")
+    for column, effect in enumerate(["dprime", "criterion", "dprime_diff"]):
+        rows = own[own["effect"] == effect]
+        resolved = np.corrcoef(rows["estimate"], truth[:, column])[0, 1] ** 2
+        assert rows["reliability"].mean() == pytest.approx(resolved, abs=0.15)
+
+
+def test_a_fit_shows_a_short_summary_in_which_labels_stay_text():
+    labels = np.where(TRIALS["condition"] > 0, "<b>deep</b>", "$shallow")
+    fitted = fit(TRIALS.assign(condition=labels), "glm", seed=1)
+    assert len(repr(fitted)) < 700 and "<b>deep</b>" in repr(fitted)
+    assert "&lt;b&gt;deep" in fitted._repr_html_() and "<b>" not in fitted._repr_html_()
+    panels = fitted.plot()
+    panels[0].figure.canvas.draw()
+    cells = fitted.estimates(by_condition=True)["estimate"]
+    assert [y for ax in panels for y in ax.lines[0].get_ydata()] == cells.tolist()
+
+
+def test_a_method_is_added_in_one_place(monkeypatch):
+    class SlopesByPerson(Glmm):
+        @property
+        def varying(self):
+            return {"participant": self.coding.varying["participant"]}
+
+    monkeypatch.setitem(METHODS, "people", None)
+    del METHODS["people"]
+    register(Method("people", "People only", "model of people", SlopesByPerson))
+    trials = simulate(Design(), seed=1)
+    assert "item" not in fit(trials, "people", seed=1).formula
+    assert len(sdtlib.analyze(trials, ["people"], draws=200).estimates) == 4
+    assert (sdtlib.power(Design(), 2, ["people", "hierarchical"]).summary()["failed"] == 0).all()

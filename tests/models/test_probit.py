@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from factorial import mixed
 from oracles import probit
 from scipy.stats import norm
 
 from sdtlib import Design, bambi_model, simulate
-from sdtlib.design.coding import code
-from sdtlib.models.probit import miniature
+from sdtlib.models.bambi import bambi_code
+from sdtlib.models.fit import Fit, build
+from sdtlib.sampler.posterior import column_names
 from sdtlib.sampler.problem import read_model
 
 TRIALS = simulate(Design.mech(participants=4, items=6, missing=0.2), seed=1)
@@ -44,12 +46,31 @@ def test_bambi_still_gets_a_product_slope_wrong():
     assert theirs != pytest.approx(direct, rel=0.5)
 
 
-def test_the_miniature_stands_for_the_whole_model():
-    coding = code(TRIALS)
-    small = read_model(miniature(coding, "glmm", "wide"))
-    small = small.with_trials(coding.cell, coding.factors, TRIALS["response"].to_numpy())
-    whole = read_model(bambi_model(TRIALS))
-    for ours, theirs in [(small, whole), *zip(small.groups, whole.groups, strict=True)]:
-        for name in vars(theirs).keys() - {"groups"}:
-            a, b = getattr(ours, name), getattr(theirs, name)
-            assert a == (pytest.approx(b) if isinstance(b, np.ndarray) else b), name
+def same_problem(ours, theirs):
+    for a, b in [(ours, theirs), *zip(ours.groups, theirs.groups, strict=True)]:
+        for name in vars(b).keys() - {"groups", "terms"}:
+            x, y = getattr(a, name), getattr(b, name)
+            assert x == (pytest.approx(y) if isinstance(y, np.ndarray) else y), name
+    assert column_names(ours, False, True) == column_names(theirs, False, True)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("glmm", {}),
+        ("glmm", {"priors": "wide", "signal_sd": 1.25}),
+        ("glmm_intercepts", {"priors": "brms"}),
+        ("glm", {"signal_sd": 1.25}),
+    ],
+)
+def test_the_printed_bambi_code_states_the_model_that_was_fitted(method, options, tmp_path):
+    trials = mixed(people=6, repeats=4, shared=True).iloc[3:]
+    model = build(trials, method, dprime="age * task + lag", **options)
+    Fit(model).save(tmp_path / "fit.nc")
+    names = {}
+    exec(bambi_code(model, str(tmp_path / "fit.nc")).split("posterior =")[0], names)
+    same_problem(model.answered(trials), read_model(names["model"]))
+
+
+def test_the_bambi_model_is_the_one_that_is_fitted():
+    same_problem(build(TRIALS).answered(TRIALS), read_model(bambi_model(TRIALS)))

@@ -10,7 +10,7 @@ from scipy.stats import binom
 from sdtlib.base.errors import InputError
 from sdtlib.base.standards import INTERVAL
 from sdtlib.design.coding import code
-from sdtlib.design.design import FACTORS, Design
+from sdtlib.design.design import GROUPS, Design
 from sdtlib.design.simulation import lay_out
 from sdtlib.study.variance import variance_components
 from sdtlib.theory.measures import corrected_rate, z_variance
@@ -83,11 +83,11 @@ def glm_errors(design: Design) -> pd.DataFrame:
     >>> round(float(glm_errors(design).loc["dprime", "inflation"]), 1)
     12.2
     """
-    v, coding = added_variance(design, *FACTORS), code(lay_out(design))
+    v, coding = added_variance(design, *GROUPS), code(lay_out(design))
     size, weights = np.bincount(coding.cell), coding.cell_weights(coding.effects)
     means = np.linalg.solve(weights, [getattr(design, effect) for effect in design.effects])
     reported = weights**2 @ z_variance(ndtr(means / np.sqrt(1 + v)), size)
-    shared = variance_components(design)[list(FACTORS)].sum(axis=1)
+    shared = variance_components(design)[list(GROUPS)].sum(axis=1)
     actual = reported + (shared - weights**2 @ (v / size)) / (1 + v)
     return pd.DataFrame(
         {"reported": reported**0.5, "actual": actual**0.5, "inflation": actual / reported}

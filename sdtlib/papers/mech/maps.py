@@ -11,12 +11,13 @@ import pandas as pd
 
 from sdtlib.base.errors import InputError, unknown
 from sdtlib.base.markup import METHOD_LABELS, interval, listing
-from sdtlib.base.parameters import METHODS, check
+from sdtlib.base.parameters import check
+from sdtlib.models.methods import DEFAULT_METHODS
 from sdtlib.design.design import PARAMETERS, Design
 from sdtlib.study.simulation_study import power
 from sdtlib.study.summary import wilson
 
-QUICK, MIXED = METHODS[:2], METHODS[2:]
+QUICK, MIXED = DEFAULT_METHODS[:2], DEFAULT_METHODS[2:]
 SDS = tuple(name for name in PARAMETERS if "_sd_" in name)
 
 #: Each kind of variability in `source_map`: the SD that is not 0, and how items get their roles.
@@ -110,10 +111,10 @@ def error_rates(
     mixed models they are the intervals that miss the true effect, which needs no further fits:
     `check_shortcut` compares the two definitions.
     """
-    present = _fits(design, effect, METHODS, replications, seed)
+    present = _fits(design, effect, DEFAULT_METHODS, replications, seed)
     absent = _fits(design, effect, QUICK, quick_replications, seed, null=True)
     rows = []
-    for method in METHODS:
+    for method in DEFAULT_METHODS:
         found = present[present["method"] == method]
         wrong = absent[absent["method"] == method] if method in QUICK else found
         failed = found["failed"].sum() + (wrong["failed"].sum() if method in QUICK else 0)

@@ -1,0 +1,240 @@
+"""What is reported: weighted sums over a grid of conditions, as in R's emmeans (Lenth, 2016).
+
+The grid holds every condition with the covariates at their means, and then every condition again
+for each covariate, or product of covariates, raised by one of its own units. A model gives each of
+its measures, such as d′, at every point. Conditions weigh the same, however many trials they have.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+
+from sdtlib.design.coding import Coding, Term
+from sdtlib.design.identification import blind_directions
+from sdtlib.design.predictors import Covariate, Factor, Predictor
+
+#: d′ and c as sums of the evidence's mean on noise trials and on signal trials.
+FROM_MEANS = {"dprime": np.array([-1.0, 1.0]), "criterion": np.array([-0.5, -0.5])}
+#: How each measure is printed.
+SYMBOLS = {"dprime": "d′", "criterion": "c", "d_a": "dₐ", "sigma": "σ", "a_z": "Az"}
+LABELS = ["effect", "term", "contrast", "at"]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A weighted sum of one or more measures over the grid.
+
+    Attributes
+    ----------
+    effect
+        A measure's name for its average; with ``_diff`` for a difference, or ``_slope``.
+    term, contrast, at
+        The predictors whose effect it is; the levels that it compares; and, for a simple effect,
+        the levels at which it is taken.
+    """
+
+    effect: str
+    weights: Mapping[str, np.ndarray] = field(repr=False)
+    term: str = ""
+    contrast: str = ""
+    at: str = ""
+
+    @property
+    def measure(self) -> str:
+        return self.effect.removesuffix("_diff").removesuffix("_slope")
+
+
+def effect_label(effect: str, term: str = "", contrast: str = "", at: str = "") -> str:
+    """A row of estimates in words. The term is named only where the contrast does not show it.
+
+    Examples
+    --------
+    >>> effect_label("dprime_diff", "task", "deep − shallow", "age=older")
+    'Difference in d′, deep − shallow, at age=older'
+    >>> effect_label("criterion_slope", "anxiety")
+    'Slope of c on anxiety'
+    """
+    measure = Quantity(effect, {}).measure
+    name = SYMBOLS.get(measure, measure)
+    if effect.endswith("_slope"):
+        name = f"Slope of {name} on {term}" if term else f"Slope of {name}"
+    elif effect.endswith("_diff"):
+        name = f"Difference in {name}" if contrast or not term else f"Effect of {term} on {name}"
+    return ", ".join(filter(None, [name, contrast, at and f"at {at}"]))
+
+
+def labels(quantities: Sequence[Quantity]) -> pd.DataFrame:
+    """The columns that name each row of a table of estimates."""
+    rows = [[getattr(quantity, name) for name in LABELS] for quantity in quantities]
+    return pd.DataFrame(rows, columns=LABELS, dtype="str")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The points at which a design's measures are taken, and the quantities made of them."""
+
+    coding: Coding
+
+    @cached_property
+    def shifts(self) -> list[tuple[Covariate, ...]]:
+        """The covariates that are raised in each block of the grid; none in the first."""
+        return list(dict.fromkeys(term.covariates for term in self.coding.terms))
+
+    @cached_property
+    def design(self) -> np.ndarray:
+        """The model's columns, by point, then noise or signal, then column."""
+        coding, blocks = self.coding, []
+        for raised in self.shifts:
+            values = coding.cells.reshape(-1, 2, len(coding.columns)).copy()
+            for term in coding.terms:
+                for covariate in term.covariates:
+                    step = 1 / covariate.unit if covariate in raised else 0
+                    values[..., coding.places([term])] *= step
+            blocks.append(values)
+        return np.concatenate(blocks)
+
+    def loadings(self, measure: str) -> np.ndarray:
+        """How d′ or c at each point (row) follows from the model's coefficients."""
+        return FROM_MEANS[measure] @ self.design
+
+    def coefficients(self, quantities: Sequence[Quantity]) -> np.ndarray:
+        """Each quantity of d′ and c (row) as a weighted sum of the model's coefficients."""
+        loadings = {measure: self.loadings(measure) for measure in FROM_MEANS}
+        rows = [sum(w @ loadings[name] for name, w in q.weights.items()) for q in quantities]
+        return np.reshape(rows, (len(quantities), len(self.coding.columns))).round(14)
+
+    def weights(
+        self, levels: Mapping[Factor, np.ndarray], slopes: Sequence[Covariate] = ()
+    ) -> np.ndarray:
+        """Weights that average over the other factors, and take the covariates' slopes."""
+        parts = [
+            levels.get(factor, np.full(len(factor.levels), 1 / len(factor.levels)))
+            for factor in self.coding.factors
+        ]
+        steps = [
+            (-1) ** (len(slopes) - len(raised)) if set(raised) <= set(slopes) else 0
+            for raised in self.shifts
+        ]
+        return reduce(np.kron, parts, np.array(steps, dtype=float))
+
+    def terms(self, measure: str) -> list[tuple[Predictor, ...]]:
+        """The terms of a measure's formula. All but c follow that of d′."""
+        own = "criterion" if measure == "criterion" else "dprime"
+        return [t.predictors for t in self.coding.terms if t.measure == own and t.predictors]
+
+    def effects(self, measures: Sequence[str]) -> list[Quantity]:
+        """Each measure's average; its main effects, interactions and slopes; its simple effects.
+
+        Examples
+        --------
+        >>> import sdtlib
+        >>> from sdtlib.design.coding import code
+        >>> grid = Grid(code(sdtlib.simulate(sdtlib.Design(), seed=1)))
+        >>> [(q.effect, q.contrast) for q in grid.effects(["dprime"])]
+        [('dprime', ''), ('dprime_diff', 'second − first')]
+        """
+        averages = [Quantity(measure, {measure: self.weights({})}) for measure in measures]
+        marginal, simple = [], []
+        for measure in measures:
+            for term in self.terms(measure):
+                marginal += self._contrasts(measure, term, {})
+                simple += self._simple_effects(measure, term)
+        return averages + marginal + simple
+
+    def conditions(self, measures: Sequence[str]) -> list[Quantity]:
+        """Each measure in each condition, whose label is ``at``."""
+        names = self.coding.conditions["condition"]
+        points = np.eye(len(names), len(self.design))
+        return [
+            Quantity(measure, {measure: point}, at=name)
+            for measure in measures
+            for name, point in zip(names, points, strict=True)
+        ]
+
+    def joint(self, measures: Sequence[str]) -> list[list[Quantity]]:
+        """For each term of several columns, orthogonal contrasts that span it."""
+        result = []
+        for measure in measures:
+            for term in self.terms(measure):
+                factors, covariates = _split(term)
+                spanning = [
+                    Quantity(
+                        _effect(measure, term),
+                        {measure: self.weights(dict(zip(factors, rows, strict=True)), covariates)},
+                        _label(term),
+                    )
+                    for rows in product(*(factor.contrasts.T for factor in factors))
+                ]
+                if len(spanning) > 1:
+                    result.append(spanning)
+        return result
+
+    def estimable(self, quantity: Quantity) -> bool:
+        """Whether the trials bear on all of a quantity, which an empty cell may prevent."""
+        for measure, weights in quantity.weights.items() if self._blind.size else ():
+            row = weights @ self.loadings(measure if measure in FROM_MEANS else "dprime")
+            if np.linalg.norm(row @ self._blind) > 1e-6 * np.linalg.norm(row):
+                return False
+        return True
+
+    @cached_property
+    def _blind(self) -> np.ndarray:
+        return blind_directions(self.coding)
+
+    def _contrasts(
+        self, measure: str, term: Sequence[Predictor], at: Mapping[Factor, int]
+    ) -> Iterator[Quantity]:
+        """Later levels minus earlier ones; for an interaction, differences of those differences."""
+        factors, covariates = _split(term)
+        where = ", ".join(f"{factor.name}={factor.levels[level]}" for factor, level in at.items())
+        fixed = {factor: np.eye(len(factor.levels))[level] for factor, level in at.items()}
+        for pairs in product(*(combinations(range(len(f.levels)), 2) for f in factors)):
+            levels = dict(fixed)
+            for factor, (earlier, later) in zip(factors, pairs, strict=True):
+                unit = np.eye(len(factor.levels))
+                levels[factor] = unit[later] - unit[earlier]
+            contrast = _contrast(factors, pairs)
+            weights = {measure: self.weights(levels, covariates)}
+            yield Quantity(_effect(measure, term), weights, _label(term), contrast, where)
+
+    def _simple_effects(self, measure: str, term: Sequence[Predictor]) -> Iterator[Quantity]:
+        """Each predictor of an interaction, at each combination of the other factors' levels."""
+        for predictor in term:
+            others, covariates = _split([other for other in term if other is not predictor])
+            for levels in product(*(range(len(f.levels)) for f in others)):
+                if others and not covariates:
+                    at = dict(zip(others, levels, strict=True))
+                    yield from self._contrasts(measure, [predictor], at)
+
+
+def effect_of(term: Term) -> Quantity:
+    """The name, without weights, of a term's effect. That of several columns is any contrast."""
+    factors = _split(term.predictors)[0]
+    contrast = _contrast(factors, [(0, 1)] * len(factors)) if len(term.columns) == 1 else ""
+    return Quantity(_effect(term.measure, term.predictors), {}, term.label, contrast)
+
+
+def _contrast(factors: Sequence[Factor], pairs: Sequence[tuple[int, int]]) -> str:
+    differences = [
+        f"{factor.levels[later]} − {factor.levels[earlier]}"
+        for factor, (earlier, later) in zip(factors, pairs, strict=True)
+    ]
+    return " × ".join(f"({text})" if len(differences) > 1 else text for text in differences)
+
+
+def _split(term: Sequence[Predictor]) -> tuple[list[Factor], list[Covariate]]:
+    return [p for p in term if isinstance(p, Factor)], [p for p in term if isinstance(p, Covariate)]
+
+
+def _effect(measure: str, term: Sequence[Predictor]) -> str:
+    if not term:
+        return measure
+    return f"{measure}_slope" if _split(term)[1] else f"{measure}_diff"
+
+
+def _label(term: Sequence[Predictor]) -> str:
+    return ":".join(predictor.name for predictor in term)

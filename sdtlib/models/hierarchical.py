@@ -1,0 +1,175 @@
+"""Liu's (2020) model: in each condition, people's d′ and c come from normal populations."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import ndtr
+
+from sdtlib.base.errors import InputError
+from sdtlib.design.coding import code
+from sdtlib.design.quantities import Quantity
+from sdtlib.models.model import EMPTY_CELL, Answers, Draws, Model
+from sdtlib.models.point import count_outcomes
+from sdtlib.models.priors import Prior, PriorSet, normal
+from sdtlib.models.probit import Glmm
+
+LETTERS = {"dprime": "d", "criterion": "c"}
+#: What ``wide`` and ``brms`` mean for this model.
+WIDE = PriorSet("wide", normal(4), Prior("HalfNormal", {}), (1, 1), intercept=normal(2))
+
+
+class Condition(Glmm):
+    """One condition's model, which is a GLMM with an intercept and a slope for each person."""
+
+    @property
+    def varying(self) -> dict:
+        return {"participant": self.coding.terms}
+
+    @property
+    def priors(self) -> PriorSet:
+        return super().priors if self.settings.priors == "calibrated" else WIDE
+
+
+class Hierarchical(Model):
+    """Conditions share no parameter, so it cannot pair a person's conditions, or allow for items.
+
+    The posterior has ``mu_d``, ``mu_c``, ``sigma_d`` and ``sigma_c`` by condition, and ``d`` and
+    ``c`` by row, which is a participant in a condition. Liu's own priors need PyMC.
+    """
+
+    def check(self) -> None:
+        if self.coding.covariates or len(self.coding.columns) < len(set(self.coding.source)):
+            raise InputError("The hierarchical model takes no covariates or formulas. Use glmm.")
+        if len(self.coding.groups["participant"].categories) == 1:
+            raise InputError("The hierarchical model needs more than one participant.")
+        if self.settings.priors == "liu" and self.settings.signal_sd != 1:
+            raise InputError("Liu's own model has equal variances. Leave out her priors, or σ.")
+
+    @property
+    def generalises(self) -> tuple[str, ...]:
+        return ("participant",)
+
+    @property
+    def prior_words(self) -> str:
+        if self.settings.priors == "liu":
+            return "Liu's"
+        return self._condition(self._fitted[0])[0].prior_words
+
+    def sample(
+        self, answers: Answers, seed: int | None, draws: int, chains: int, group_effects: bool
+    ) -> xr.DataTree:
+        response = np.asarray(answers["response"])
+        if self.settings.priors == "liu":
+            return self._sample_with_nuts(response, seed, draws, chains)
+        seeds = np.random.default_rng(seed).integers(2**32, size=len(self._fitted)).tolist()
+        population, people, diagnostics = [], [], []
+        for condition, own_seed in zip(self._fitted, seeds, strict=True):
+            model, among = self._condition(condition)
+            fit = model.sample(
+                {"response": response[among]}, own_seed, draws, chains, group_effects
+            )
+            drawn, first = fit["posterior"].to_dataset(), model.columns[0]
+            means = {"d": drawn["signal"], "c": -drawn[model.coefficients[0]]}
+            population.append(
+                xr.Dataset(
+                    {f"mu_{letter}": mean for letter, mean in means.items()}
+                    | {"sigma_d": drawn["signal|participant_sigma"]}
+                    | {"sigma_c": drawn[f"{first}|participant_sigma"]}
+                )
+            )
+            if group_effects:
+                own = {"d": means["d"] + drawn["signal|participant"]}
+                own["c"] = means["c"] - drawn[f"{first}|participant"]
+                people.append(xr.Dataset(own).rename(participant__factor_dim="participant"))
+            diagnostics.append(drawn.attrs)
+        names = self.coding.conditions["condition"].to_numpy(dtype=str)[self._fitted]
+        posterior = xr.concat(population, "condition").assign_coords(condition=names)
+        if people:
+            posterior.update(xr.concat(people, "participant").swap_dims(participant="row"))
+        worst = pd.DataFrame(diagnostics)
+        posterior.attrs = {name: worst[name].min() for name in ("min_ess_bulk", "min_ess_tail")}
+        posterior.attrs["max_r_hat"] = worst["max_r_hat"].max()
+        return xr.DataTree.from_dict({"posterior": posterior.transpose("chain", "draw", ...)})
+
+    def values(self, draws: Draws) -> dict[str, np.ndarray]:
+        placing = np.eye(len(self.coding.conditions))[self._fitted]
+        return {measure: draws[f"mu_{letter}"] @ placing for measure, letter in LETTERS.items()}
+
+    def obstacle(self, quantity: Quantity) -> str:
+        unfitted = np.delete(sum(map(abs, quantity.weights.values())), self._fitted)
+        return EMPTY_CELL if unfitted.any() else ""
+
+    def spreads(self, draws: Draws) -> list[tuple[str, Quantity, np.ndarray]]:
+        """The root mean square of each condition's."""
+        result = []
+        for measure, letter in LETTERS.items():
+            sd = np.sqrt((draws[f"sigma_{letter}"] ** 2).mean(axis=1))
+            result.append(("participant", Quantity(measure, {}), sd * self.settings.scale(measure)))
+        return result
+
+    def own(self, draws: Draws, group: str, levels: slice) -> dict[str, np.ndarray]:
+        if group != "participant" or "d" not in draws:
+            return {}
+        rows = self._rows[levels]
+        return {m: np.where(rows < 0, np.nan, draws[x][:, rows]) for m, x in LETTERS.items()}
+
+    def replicate(self, draws: Draws, rng: np.random.Generator) -> Answers | None:
+        cell = self.coding.cell
+        row = self._rows[self.coding.groups["participant"].codes, cell // 2]
+        if "d" not in draws or (row < 0).any():
+            return None
+        draw, signal = rng.integers(len(draws["d"])), cell % 2
+        z = (signal - 0.5) * draws["d"][draw, row] - draws["c"][draw, row]
+        z /= np.where(signal, self.settings.signal_sd, 1)
+        return {"response": (rng.random(len(cell)) < ndtr(z)).astype(np.int64)}
+
+    @cached_property
+    def _shown(self) -> np.ndarray:
+        """The trials by participant, condition, and noise or signal."""
+        shown = self.coding.tally("participant")[:, self.coding.source]
+        return shown.reshape(len(shown), -1, 2)
+
+    @cached_property
+    def _fitted(self) -> np.ndarray:
+        """The conditions that have both kinds of trial."""
+        return np.flatnonzero(self._shown.any(axis=0).all(axis=1))
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        """The posterior's row for each participant and condition; −1 where it has none."""
+        present = self._shown.any(axis=2) & np.isin(range(self._shown.shape[1]), self._fitted)
+        return np.where(present, present.T.cumsum().reshape(present.T.shape).T - 1, -1)
+
+    def _condition(self, number: int) -> tuple[Condition, np.ndarray]:
+        """One condition's model, and which trials it has."""
+        among = np.isin(self.coding.cell, self.coding.source[2 * number : 2 * number + 2])
+        people = self.coding.groups["participant"][among]
+        trials = self.trials.loc[among, ["signal", "response"]].assign(participant=people)
+        settings = replace(self.settings, correlated=False)
+        return Condition(self.method, trials, code(trials, "1", "1"), settings), among
+
+    def _sample_with_nuts(
+        self, response: np.ndarray, seed: int | None, draws: int, chains: int
+    ) -> xr.DataTree:
+        from sdtlib.models.hierarchical_pymc import fit_hierarchical
+        from sdtlib.sampler.nuts import diagnostics
+
+        tables = []
+        for number in self._fitted:
+            model, among = self._condition(number)
+            counts = count_outcomes(model.coding, response[among], "participant")
+            tables.append(counts.assign(condition=self.coding.conditions["condition"][number]))
+        seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
+        fit = fit_hierarchical(
+            pd.concat(tables), "liu", seed=seed, draws=draws, chains=chains, cached=False
+        )
+        table = diagnostics(fit)
+        fit["posterior"].attrs.update(
+            max_r_hat=table["r_hat"].max(),
+            min_ess_bulk=table["ess_bulk"].min(),
+            min_ess_tail=table["ess_tail"].min(),
+        )
+        return fit

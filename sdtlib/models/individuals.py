@@ -1,0 +1,83 @@
+"""Each participant's or item's own values in a fit, and how reliably they are known."""
+
+import numpy as np
+import pandas as pd
+
+from sdtlib.design.predictors import Factor
+from sdtlib.design.quantities import Quantity, labels
+from sdtlib.models.model import Draws, Model
+from sdtlib.models.summary import summarise
+
+#: An interval for one person needs fewer draws than the population's, and there are many people.
+MOST_DRAWS = 1000
+NUMBERS_AT_ONCE = 4_000_000
+
+
+def own_values(model: Model, draws: Draws, group: str, by_condition: bool) -> pd.DataFrame:
+    """A row for each level and quantity: its average and its main effects, or each condition.
+
+    Only the conditions that a level could be in count, so a person's average is over their own
+    group's. Reliability is 1 − a level's posterior variance over the variance across levels.
+    """
+    total = len(next(iter(draws.values())))
+    draws = {name: values[:: -(-total // MOST_DRAWS)] for name, values in draws.items()}
+    names, possible = model.coding.groups[group].categories, _possible(model, group)
+    measures = list(model.own(draws, group, slice(1)))
+    quantities = (
+        model.grid.conditions(measures) if by_condition else _within(model, group, measures)
+    )
+    count = len(model.coding.conditions)
+    weights = np.array([q.weights[q.measure][:count] for q in quantities])
+    # Each row of weights is spread over all the conditions, and a level may have only some.
+    share = 1 if by_condition else possible.mean(axis=1, keepdims=True)
+
+    values = np.empty((len(quantities), len(next(iter(draws.values()))), len(names)), np.float32)
+    step = max(1, NUMBERS_AT_ONCE // (MOST_DRAWS * len(model.coding.columns)))
+    for levels in (slice(start, start + step) for start in range(0, len(names), step)):
+        for measure, own in model.own(draws, group, levels).items():
+            rows = [k for k, quantity in enumerate(quantities) if quantity.measure == measure]
+            absent = (np.isnan(own[0]) & possible[levels]) @ (weights[rows].T != 0)
+            own = np.nan_to_num(own) * (possible / share)[levels] * model.settings.scale(measure)
+            values[rows, :, levels] = np.where(absent, np.nan, own @ weights[rows].T).transpose(
+                2, 0, 1
+            )
+
+    tables, named = [], labels(quantities)
+    for row, own in enumerate(values):
+        present = (possible @ (weights[row] != 0)) & ~np.isnan(own[0])
+        if present.any():
+            table = pd.DataFrame({group: names[present], "method": model.method.name})
+            table = table.assign(**named.iloc[row]).join(summarise(own[:, present].astype(float)))
+            tables.append(
+                table.assign(reliability=_reliability(own[:, present], possible[present]))
+            )
+    table = pd.concat(tables, ignore_index=True)
+    if by_condition:
+        return table.drop(columns=["term", "contrast"]).rename(columns={"at": "condition"})
+    return table.drop(columns="at")
+
+
+def _possible(model: Model, group: str) -> np.ndarray:
+    """Whether each level (row) could be in each condition, given its between-level factors."""
+    coding = model.coding
+    result = np.ones((len(coding.groups[group].categories), len(coding.conditions)), dtype=bool)
+    for predictor, own in coding.between(group).items():
+        if isinstance(predictor, Factor):
+            result &= own[:, None] == coding.levels[:, coding.factors.index(predictor)]
+    return result
+
+
+def _within(model: Model, group: str, measures: list[str]) -> list[Quantity]:
+    """The averages, and the main effects of two-level factors that change within a level."""
+    between = model.coding.between(group)
+    names = {f.name for f in model.coding.factors if f not in between and len(f.levels) == 2}
+    return [q for q in model.grid.effects(measures) if q.term in {"", *names} and not q.at]
+
+
+def _reliability(own: np.ndarray, possible: np.ndarray) -> np.ndarray:
+    """Within groups, since the difference between two groups is no individual difference."""
+    group = np.unique(possible, axis=0, return_inverse=True)[1]
+    members = np.eye(group.max() + 1)[group]
+    centred = own - (own @ members / members.sum(axis=0))[:, group]
+    across = (centred**2).mean()
+    return (1 - centred.var(axis=0) / across).clip(0) if across > 1e-12 else np.zeros(len(group))

@@ -1,0 +1,163 @@
+"""What every method provides, so that nothing else needs to know which one it has."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from sdtlib.design.coding import Coding
+from sdtlib.design.quantities import Grid, Quantity
+from sdtlib.models.methods import Method, Settings
+from sdtlib.models.summary import summarise
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: Each variable's draws, with the chains end to end on the first axis.
+type Draws = Mapping[str, np.ndarray]
+#: ``response`` and, if there is one, ``rating``, for each trial. A trial table will do.
+type Answers = Mapping[str, Any]
+
+#: In a study, each of four chains starts with this many draws.
+BRIEF_DRAWS = 200
+EMPTY_CELL = "it takes in a condition that lacks signal or noise trials"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A method applied to a trial table. A subclass gives `sample` and `values` at least."""
+
+    method: Method
+    trials: pd.DataFrame
+    coding: Coding
+    settings: Settings
+
+    #: What it estimates, each at every point of the grid. The first measures sensitivity.
+    measures: ClassVar[tuple[str, ...]] = ("dprime", "criterion")
+    #: Those on which its conclusions about the predictors rest.
+    headline: ClassVar[tuple[str, ...]] = ("dprime", "criterion")
+
+    def __post_init__(self) -> None:
+        self.check()
+
+    def check(self) -> None:
+        """Refuse data or settings that do not suit it, before anything is sampled."""
+
+    def sample(
+        self, answers: Answers, seed: int | None, draws: int, chains: int, group_effects: bool
+    ) -> xr.DataTree | None:
+        """The converged posterior, with its worst diagnostics in ``attrs``."""
+        raise NotImplementedError
+
+    def values(self, draws: Draws) -> dict[str, np.ndarray]:
+        """Each measure, by draw and by point of the grid."""
+        raise NotImplementedError
+
+    @property
+    def formula(self) -> str:
+        """The model as a Bambi formula over the coded trials, if it has one."""
+        return ""
+
+    @property
+    def prior_words(self) -> str:
+        """What kind of priors it has, for a sentence."""
+        return "weakly informative"
+
+    @property
+    def generalises(self) -> tuple[str, ...]:
+        """The groups whose sampling its intervals allow for."""
+        return ()
+
+    def spreads(self, draws: Draws) -> list[tuple[str, Quantity, np.ndarray]]:
+        """For each SD that it has: the group, what varies across it, and the draws."""
+        return []
+
+    def correlations(self, draws: Draws) -> list[tuple[str, Quantity, Quantity, np.ndarray]]:
+        """For each correlation that it has: the group, the two effects, and the draws."""
+        return []
+
+    def own(self, draws: Draws, group: str, levels: slice) -> dict[str, np.ndarray]:
+        """The measures that some participants or items have of their own, if it kept any.
+
+        Each is by draw, level and condition.
+        """
+        return {}
+
+    def replicate(self, draws: Draws, rng: np.random.Generator) -> Answers | None:
+        """New answers to the same trials from one draw, if it kept enough to give them."""
+        return None
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(self.coding)
+
+    @cached_property
+    def offered(self) -> list[Quantity]:
+        """The averages, contrasts and slopes that the formulas define."""
+        return self.grid.effects(self.measures)
+
+    @cached_property
+    def effects(self) -> list[Quantity]:
+        """Those that it can estimate from these trials."""
+        return [quantity for quantity in self.offered if not self.obstacle(quantity)]
+
+    def obstacle(self, quantity: Quantity) -> str:
+        """Why it cannot estimate a quantity; empty, if it can."""
+        return "" if self.grid.estimable(quantity) else EMPTY_CELL
+
+    def draws_of(self, draws: Draws, quantities: Sequence[Quantity]) -> np.ndarray:
+        """Each quantity (column) in each draw (row)."""
+        total = 0.0
+        for measure, values in self.values(draws).items():
+            nothing = np.zeros(values.shape[1])
+            weights = [quantity.weights.get(measure, nothing) for quantity in quantities]
+            weights = np.reshape(weights, (len(quantities), len(nothing)))
+            total = total + values @ weights.T * self.settings.scale(measure)
+        return np.asarray(total)
+
+    def summarise(self, draws: Draws, quantities: Sequence[Quantity]) -> pd.DataFrame:
+        """``estimate``, ``low``, ``high`` and ``se`` for each quantity."""
+        return summarise(self.draws_of(draws, quantities))
+
+    def test(self, draws: Draws, spanning: Sequence[Quantity]) -> dict[str, float]:
+        """Whether several contrasts are all 0: ``statistic``, ``df`` and ``p``.
+
+        The statistic is the squared distance of 0 from the posterior's mean, in units of its
+        covariance, and p is the share of draws that lie further out (Box & Tiao, 1973).
+        """
+        values = self.draws_of(draws, spanning)
+        points = np.vstack([np.zeros(len(spanning)), values]) - values.mean(axis=0)
+        distances = (points @ np.linalg.pinv(np.cov(values.T)) * points).sum(axis=1)
+        further = (distances >= distances[0]).mean()
+        return {"statistic": distances[0], "df": len(spanning), "p": further}
+
+    def intervals(
+        self,
+        answers: Answers,
+        quantities: Sequence[Quantity],
+        rng: np.random.Generator,
+        draws: int = BRIEF_DRAWS,
+    ) -> np.ndarray:
+        """Estimate, low and high for each quantity, given other answers to the same trials.
+
+        This is all that a study asks, and it asks thousands of times.
+        """
+        posterior = self.sample(answers, int(rng.integers(2**32)), draws, 4, False)
+        return self.summarise(flat_draws(posterior), quantities).to_numpy(copy=True)[:, :3]
+
+    def subset(self, keep: np.ndarray) -> Self:
+        """The same model, on some of the trials."""
+        return type(self)(self.method, self.trials[keep], self.coding.subset(keep), self.settings)
+
+
+def flat_draws(posterior: xr.DataTree | None) -> Draws:
+    """A posterior's variables, with the chains end to end."""
+    if posterior is None:
+        return {}
+    arrays = {str(name): values.to_numpy() for name, values in posterior["posterior"].items()}
+    return {name: values.reshape(-1, *values.shape[2:]) for name, values in arrays.items()}
