@@ -66,7 +66,8 @@ def output_folder(
             raise InputError(f"{obstacle}, or choose another folder.")
         _clear(out)
         try:
-            (out / DRAFT).mkdir()
+            for folder in (DRAFT, ASIDE):
+                (out / folder).mkdir()
             yield (out / DRAFT).absolute()
             _commit(out, command, earlier)
         finally:
@@ -147,6 +148,8 @@ def _commit(out: Path, command: str, earlier: Record) -> None:
         try:
             swap(out, earlier.files, new)
         except (PermissionError, FileExistsError) as error:
+            if (out / JOURNAL).exists():  # Undoing failed too, and the next use must finish it.
+                raise
             obstacle = f"{error.filename} is in the way ({error.strerror}). Close or move it"
     if obstacle:
         kept = draft.rename(free_folder(out, "new-results"))

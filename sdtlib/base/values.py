@@ -84,10 +84,10 @@ def spell(value: Any) -> str:
     return yaml.safe_dump(value, default_flow_style=True, **options).strip()
 
 
-def quote(word: str) -> str:
+def shell_quote(word: str) -> str:
     """One word of a command, as it is typed in cmd.exe, PowerShell and a POSIX shell alike.
 
-    >>> print(*map(quote, ["id=7", "secs>3", "", "@file", "my data/*.csv"]))
+    >>> print(*map(shell_quote, ["id=7", "secs>3", "", "@file", "my data/*.csv"]))
     id=7 "secs>3" "" "@file" "my data/*.csv"
     """
     if re.fullmatch(r"[\w=,.:/+-]+", word):

@@ -16,7 +16,7 @@ from sdtlib.base.files import write_file
 from sdtlib.base.markup import escape, markdown_table
 from sdtlib.base.output import REPORT_FILES, output_folder
 from sdtlib.base.tables import write_csv
-from sdtlib.base.values import quote, spell
+from sdtlib.base.values import shell_quote, spell
 from sdtlib.book import myst
 from sdtlib.book.cells import mark, marks
 from sdtlib.book.chapters import find
@@ -140,7 +140,7 @@ def _record(run: Run, command: Sequence[str]) -> str:
     blocks = [
         "\n## How this report was made",
         f"It ran on {date.today().isoformat()}, with {versions}. This command repeats it:",
-        myst.fence("text", " ".join(map(quote, command))),
+        myst.fence("text", " ".join(map(shell_quote, command))),
     ]
     if run.chapter.parameters:
         blocks += ["Values in bold were set for this run.", _parameter_table(run)]

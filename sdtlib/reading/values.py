@@ -1,14 +1,13 @@
 """When two spellings are the same value, and how values are quoted in messages."""
 
-import os
 import re
-import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from sdtlib.base.errors import InputError
+from sdtlib.base.values import shell_quote
 
 type Values = str | float | Sequence[str | float]
 
@@ -93,13 +92,7 @@ def hint(option: str, argument: str) -> str:
     >>> print(hint("drop", "id=7"), hint("drop", "secs>3"), hint("no", ""))
     --drop id=7 --drop "secs>3" --no ""
     """
-    if re.fullmatch(r"[\w=,.+-]+", argument):
-        return f"--{option} {argument}"
-    # No quoting of these characters suits every shell.
-    if os.name != "nt" and re.search(r'["$`!]|\\$', argument):
-        return f"--{option} {shlex.quote(argument)}"
-    escaped = argument.replace('"', '""')
-    return f'--{option} "{escaped}"'
+    return f"--{option} {shell_quote(argument)}"
 
 
 def counted(number: float, noun: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 from tiny_book import tiny_book
 
 from sdtlib.base.paths import installed_book
-from sdtlib.base.values import quote, spell
+from sdtlib.base.values import shell_quote, spell
 from sdtlib.book.chapters import chapters, find
 from sdtlib.book.sources import source_files
 from sdtlib.cli import book as commands
@@ -125,6 +125,8 @@ def test_quoted_words_survive_a_shell_and_use_quotes_that_cmd_knows():
     plain = ["a b", "rt>3", "A|B", "it's", "", "@file", "*.csv", "C:\\my data\\a.csv", "~", "é&ü"]
     plain += [spell({"dprime/criterion": -0.3}), spell(["a,b", "c d"])]
     words = [*plain, "$HOME", "`id`", 'say "no"', "\\\\server\\share\\"]
-    echoed = subprocess.check_output(["sh", "-c", "printf '%s\\n' " + " ".join(map(quote, words))])
+    echoed = subprocess.check_output(
+        ["sh", "-c", "printf '%s\\n' " + " ".join(map(shell_quote, words))]
+    )
     assert echoed.decode().splitlines() == words
-    assert list(map(quote, plain)) == [f'"{word}"' for word in plain]
+    assert list(map(shell_quote, plain)) == [f'"{word}"' for word in plain]
