@@ -4,9 +4,10 @@ This module imports nothing heavy, so that the command line can refuse a value a
 """
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from sdtlib.base.errors import InputError, unknown
@@ -51,32 +52,30 @@ class Parameter:
     def check(self, name: str, value: Any) -> Any:
         """The value as a plain Python object, or an ``InputError`` that says what is wrong."""
         if self.keyed and isinstance(value, Mapping):
-            return {key: self._check_one(f"{name} {key}", one) for key, one in value.items()}
+            return {key: self._check_one(f"{name} {key}", part) for key, part in value.items()}
         if not self.many:
             return self._check_one(name, value)
         values = list(value) if isinstance(value, list | tuple) else [value]
         if not values:
             raise InputError(f"{name} must be {self.expects}; the list is empty.")
-        return [self._check_one(name, one) for one in values]
+        return [self._check_one(name, part) for part in values]
 
     def _check_one(self, name: str, value: Any) -> Any:
         if self.choices and value not in self.choices:
             raise unknown(name, value, self.choices)
-        if self.kind in (bool, str):
-            valid = isinstance(value, self.kind)
-        else:
-            valid = (
-                isinstance(value, Real)
-                and not isinstance(value, bool)
-                and self.low <= float(value) <= self.high
-                and math.isfinite(value)
-                and (
-                    self.kind is float or isinstance(value, Integral) or value == math.floor(value)
-                )
-            )
-        if not valid:
+        if not self._admits(value):
             raise InputError(f"{name} must be {self.expects}, not {value!r}.")
         return self.kind(value)
+
+    def _admits(self, value: Any) -> bool:
+        if self.kind in (bool, str):
+            return isinstance(value, self.kind)
+        if isinstance(value, bool) or not isinstance(value, Real):
+            return False
+        number: Any = value
+        if not (self.low <= number <= self.high and abs(number) <= sys.float_info.max):
+            return False
+        return self.kind is float or number == math.floor(number)
 
 
 def declare(

@@ -197,3 +197,15 @@ def test_a_damaged_cached_study_is_simulated_again(tmp_path, damage):
     (entry,) = tmp_path.rglob("*.sqlite")
     entry.write_bytes(DAMAGE[damage](entry.read_bytes()))
     assert study().equals(whole)
+
+
+def test_a_studys_key_covers_every_module_that_it_loads():
+    program = """
+import sys, sdtlib
+sdtlib.power(sdtlib.Design(participants=8, items=16), 2, ["point", "glm", "glmm"])
+print(*(name for name, module in sys.modules.items() if not hasattr(module, "__path__")))
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    ours = {name for name in loaded if name.startswith("sdtlib.")}
+    assert "sdtlib.sampler.chains" in ours
+    assert ours <= set(imports.reachable(["sdtlib.study.simulation_study"]))

@@ -57,6 +57,7 @@ def test_typed_values_override_a_file(book):
         ("run rich --out out -p sede 1", "", "Did you mean 'seed'"),
         ("run rich --out out -p seed 1.5", "", "seed must be a whole number"),
         ("run rich --out out -p seed 1 -p seed 2", "", "given twice"),
+        pytest.param(f"run rich --out out -p seed {'9' * 400}", "", "seed must be", id="huge"),
         ("run rich --out out --out other", "", "--out is given twice"),
         ("course --out out --seed 1 --seed 2", "", "--seed is given twice"),
         ("power --out out --methods point --methods glm", "", "--methods is given twice"),
