@@ -44,17 +44,9 @@ def cached[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     return recall
 
 
-def key(*inputs: Any, source: Any = None) -> str:
+def key(*inputs: Any) -> str:
     """A digest of some values and functions, with the data files and the installed packages."""
-    return fingerprint(
-        [inputs, _library() if source else None, contents(book_root() / "data"), _packages()]
-    )
-
-
-def _library() -> Any:
-    from sdtlib.base.paths import PACKAGE
-
-    return [path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))]
+    return fingerprint([inputs, contents(book_root() / "data"), _packages()])
 
 
 def remember[T](digest: str, compute: Callable[[], T]) -> T:

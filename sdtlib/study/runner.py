@@ -19,6 +19,7 @@ from sdtlib.base import cache
 from sdtlib.base.parameters import check
 from sdtlib.base.paths import cache_root
 from sdtlib.design.design import Design
+from sdtlib.models.methods import METHODS
 from sdtlib.study.cluster import Cluster, connect
 from sdtlib.study.replication import STREAMS, encode, replicate_batch
 from sdtlib.study.store import FILE, Store, is_damaged
@@ -27,7 +28,6 @@ from sdtlib.study.store import FILE, Store, is_damaged
 TRIALS_PER_BATCH, MAX_BATCH = 100_000, 20
 #: Batches handed out and not yet saved.
 IN_FLIGHT = 1000
-SOURCE = ()
 #: Seconds without a result, after which a cluster is asked whether all is well.
 QUIET_SECONDS = 1
 
@@ -111,7 +111,8 @@ def open_runner(
         if cached and not out:
             # All studies with one seed share a file, and so any replications they have in common.
             # A second chapter that wants the same study waits for it.
-            path = cache_root() / "studies" / f"{cache.key(seed, open_runner)}.sqlite"
+            # METHODS may hold a method that a notebook has registered, and may yet edit.
+            path = cache_root() / "studies" / f"{cache.key(seed, open_runner, METHODS)}.sqlite"
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(path.with_name(f"{cache.key(settings)}.lock")))
             settings = {"seed": seed}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from sdtlib.base import cache
+from sdtlib.base.cache import cached
 from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import check
 from sdtlib.base.standards import INTERVAL
@@ -20,7 +20,6 @@ from sdtlib.models.probit import miniature
 from sdtlib.sampler.chains import Sampler
 from sdtlib.sampler.problem import read_model
 from sdtlib.study.replication import DRAWS, TUNE, encode, experiment
-from sdtlib.study.runner import SOURCE
 from sdtlib.study.summary import score
 
 CHAINS = 4
@@ -49,8 +48,7 @@ def refit_glm(
         raise InputError("refit_glm needs a prior_sd above 0 and a design with no missing trials.")
     replications, seed = check("replications", replications), check("seed", seed)
     settings = replications, seed, prior_sd, sorted({check("draws", one) for one in lengths})
-    digest = cache.key(encode(design), settings, source=(*SOURCE, "papers/mech/refits.py"))
-    return score(cache.remember(digest, lambda: _refit(design, *settings)))
+    return score(cached(_refit)(design, *settings))
 
 
 def _refit(
