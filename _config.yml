@@ -9,6 +9,10 @@ repository:
   url: ""
   branch: main
 
+# Give the site's public address, and reports link to the chapters that they mention.
+html:
+  baseurl: ""
+
 only_build_toc_files: true
 
 execute:

@@ -60,7 +60,7 @@ theory.observer().show(
 # %% [markdown]
 # **Try this.**
 #
-# - Drag the criterion from end to end. Which of the four numbers under the figure stay put?
+# - Drag the criterion from end to end. Which of the four numbers under the sliders stay put?
 # - Find a criterion that gives 99% hits. What did it cost? Now get the false alarms back under 10%
 #   without losing those hits.
 # - Set σ to 1.5 and drag the criterion again. Watch z(H) − z(F), the usual formula for d′. The

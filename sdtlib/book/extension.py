@@ -75,8 +75,8 @@ def _load_explorers(app: Sphinx, name: str, template: str, context: Any, tree: A
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the maths renderer, the citation styles and the explorers' script."""
     app.setup_extension("sphinxcontrib.bibtex")
-    app.setup_extension("sdtlib.book.glossary")
-    app.setup_extension("sdtlib.book.typography")
+    for name in ("glossary", "search", "tables", "typography"):
+        app.setup_extension(f"sdtlib.book.{name}")
     app.connect("html-page-context", _load_explorers)
     app.add_html_math_renderer("mathml", (_inline_maths, None), (_block_maths, None))  # type: ignore[arg-type]
     register_plugin("sphinxcontrib.bibtex.style.referencing", "sdt", Citations, force=True)

@@ -29,10 +29,24 @@ def _rewrite(parent: nodes.Element, change: Callable[[str], Iterable[nodes.Node]
             children += change("".join(map(str, group)))
             continue
         for child in group:
-            if isinstance(child, nodes.Element) and isinstance(child, PROSE):
+            if (
+                isinstance(child, nodes.Element)
+                and isinstance(child, PROSE)
+                and not _is_card(child)
+            ):
                 _rewrite(child, change)
             children.append(child)
     parent[:] = children
+
+
+def _is_card(node: nodes.Element) -> bool:
+    """Whether it is a list item that opens with a link in bold, and so exists to lead there."""
+    if not isinstance(node, nodes.list_item):
+        return False
+    link = node.next_node(nodes.reference)
+    return bool(link and isinstance(link.parent, nodes.strong)) and node.astext().startswith(
+        link.astext()
+    )
 
 
 def _spelling(term: str) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, MutableMapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -19,7 +18,7 @@ from pybtex.richtext import Text
 from sdtlib.base.markup import listing, one_line
 from sdtlib.base.paths import book_root
 from sdtlib.book.cells import mark
-from sdtlib.book.chapters import heading
+from sdtlib.book.labels import target
 
 BLOCKS = MarkdownIt().use(colon_fence_plugin).use(deflist_plugin).use(myst_block_plugin)
 BLOCKS.use(dollarmath_plugin)
@@ -131,8 +130,9 @@ class Plain:
             return worded[1]
         if role == "numref":
             return self._number(content)
-        if role in ("ref", "doc"):
-            return f"“{heading(Path(content).name) or content.replace('_', ' ')}”"
+        if role == "ref":
+            found = target(content)
+            return f"“{found.title if found else content.replace('_', ' ')}”"
         return content
 
     def _number(self, label: str) -> str:

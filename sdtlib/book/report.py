@@ -126,8 +126,6 @@ def _html(run: Run, command: Sequence[str]) -> str:
             file = out / str(image["src"])
             data = base64.b64encode(file.read_bytes()).decode()
             image["src"] = f"data:{mimetypes.guess_type(file)[0]};base64,{data}"
-        for table in page.select("table"):
-            table.wrap(page.new_tag("div", attrs={"class": "sdt-scroll", "tabindex": "0"}))
         sheets = [out / "_static/pygments.css", STATIC / "report.css", STATIC / "page.css"]
         page.select("style")[0].string = "\n".join(sheet.read_text("utf-8") for sheet in sheets)
         if MARK in text:

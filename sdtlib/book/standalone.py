@@ -1,31 +1,43 @@
-"""The Sphinx extension of a report, which has no other pages to link to."""
+"""The Sphinx extension of a report, which has no other pages beside it.
 
-from pathlib import Path
+If ``_config.yml`` gives the site's address, references lead there. If not, they are plain text,
+and each ``seealso`` block is left out, since its reader could not follow it.
+"""
+
 from typing import Any
 
 from docutils import nodes
-from sphinx.addnodes import pending_xref
+from sphinx import addnodes
 from sphinx.application import Sphinx
 
-from sdtlib.book.chapters import chapters, heading
+from sdtlib.book.labels import target
+from sdtlib.book.render import book_config
 
 
-def _elsewhere(app: Any, env: Any, node: pending_xref, content: nodes.Element) -> nodes.Node | None:
-    """A reference to another page of the book, as plain text."""
-    target = node["reftarget"]
-    if node["reftype"] == "numref":
-        kind, _, name = target.partition("-")
-        what = {"fig": "figure", "tab": "table"}.get(kind, "part")
-        homes = [one.title for one in chapters().values() if f'"{name}"' in one.source]
-        return nodes.Text(f"a {what} in “{homes[0]}”" if homes else f"a {what} in the book")
-    if node.get("refdomain") == "cite":
-        return None
-    if node["reftype"] not in ("ref", "doc") or node.get("refexplicit"):
+def _site() -> str:
+    return ((book_config().get("html") or {}).get("baseurl") or "").rstrip("/")
+
+
+def _drop_signposts(app: Sphinx, tree: nodes.document) -> None:
+    if not _site():
+        for block in list(tree.findall(addnodes.seealso)):
+            block.parent.remove(block)
+
+
+def _elsewhere(
+    app: Sphinx, env: Any, node: addnodes.pending_xref, content: nodes.Element
+) -> nodes.Node | None:
+    """A reference to another page of the book."""
+    if node["reftype"] == "term":
         return content
-    title = heading(Path(target).name)
-    return nodes.Text(f"“{title}”") if title else None
+    found = target(node["reftarget"]) if node["reftype"] == "ref" else None
+    if not found:
+        return None
+    words = content if node["refexplicit"] else nodes.Text(f"“{found.title}”")
+    return nodes.reference("", "", words, refuri=f"{_site()}/{found.address}") if _site() else words
 
 
 def setup(app: Sphinx) -> None:
     """Resolve the references that Sphinx cannot."""
+    app.connect("doctree-read", _drop_signposts)
     app.connect("missing-reference", _elsewhere)

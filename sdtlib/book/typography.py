@@ -5,7 +5,7 @@ import re
 from docutils import nodes
 from sphinx.application import Sphinx
 
-SUBSCRIPT = re.compile(r"(?<=[μσ])_([cd])\b")
+SUBSCRIPT = re.compile(r"(?<=[μσθτλ])_([a-z])\b")
 
 
 def _finish(app: Sphinx, tree: nodes.document, name: str) -> None:
@@ -14,14 +14,15 @@ def _finish(app: Sphinx, tree: nodes.document, name: str) -> None:
         parent = text.parent
         if isinstance(parent, nodes.FixedTextElement | nodes.literal | nodes.math):
             continue
-        place, words = next(i for i, one in enumerate(parent) if one is text), text.astext()
+        place = next(i for i, child in enumerate(parent) if child is text)
+        words = text.astext()
         if place and words.startswith(".") and parent[place - 1].astext().endswith(("?", "?”")):
             words = words[1:]
         pieces = SUBSCRIPT.split(words)
         if pieces != [text.astext()]:
             parent[place : place + 1] = [
-                nodes.subscript(text=one) if i % 2 else nodes.Text(one)
-                for i, one in enumerate(pieces)
+                nodes.subscript(text=piece) if i % 2 else nodes.Text(piece)
+                for i, piece in enumerate(pieces)
             ]
 
 

@@ -69,13 +69,15 @@ class Choice:
 
     def html(self) -> str:
         """The control."""
-        buttons = "".join(
-            f'<label><input type="radio" name="{self.name}" value="{escape(json.dumps(option))}"'
-            f"{' checked' * (option == self.start)}>"
-            f"{escape(option) if isinstance(option, str) else f'{option:g}'}</label>"
-            for option in self.options
-        )
+        buttons = "".join(map(self._button, self.options))
         return f"<fieldset><legend>{escape(self.label)}</legend>{buttons}</fieldset>"
+
+    def _button(self, option: float | str) -> str:
+        value = escape(json.dumps(option))
+        checked = " checked" if option == self.start else ""
+        text = escape(option) if isinstance(option, str) else f"{option:g}"
+        button = f'<input type="radio" name="{self.name}" value="{value}"{checked}>'
+        return f"<label>{button}{text}</label>"
 
 
 @dataclass(frozen=True)
@@ -99,20 +101,20 @@ class Explorer:
 
     def specs(self) -> list[dict[str, Any]]:
         """Each panel as a complete Vega-Lite specification."""
-        sliders = [one.name for one in self.controls if isinstance(one, Slider)]
+        sliders = [control.name for control in self.controls if isinstance(control, Slider)]
         expressions = {
             **self.derived,
             **{f"{name}_text": f"format({name}, '.2~f')" for name in sliders},
             **{f"readout_{k}": text for k, text in enumerate(self.readouts.values())},
         }
-        params = [{"name": one.name, "value": one.start} for one in self.controls]
+        params = [{"name": control.name, "value": control.start} for control in self.controls]
         params += [{"name": name, "expr": text} for name, text in expressions.items()]
         return [panel.to_dict() | {"params": params, "config": CONFIG} for panel in self.panels]
 
     def html(self, caption: str, alt: str) -> str:
         """The figure, which `sdtlib.explorers.script.script` brings to life."""
         caption, alt = escape(one_line(caption)), escape(one_line(alt))
-        controls = "".join(one.html() for one in self.controls)
+        controls = "".join(control.html() for control in self.controls)
         panels = "".join(
             f'<div data-spec="{escape(json.dumps(spec, separators=(",", ":")))}"><div></div></div>'
             for spec in self.specs()
@@ -123,9 +125,10 @@ class Explorer:
         )
         return (
             f'<figure id="explore-{self.name}"><sdt-explorer>'
-            f'<form autocomplete="off">{controls}<button type="reset">Reset</button></form>'
+            f'<form autocomplete="off">{controls}<button type="reset">Reset</button>'
+            f'<div class="sdt-readouts">{readouts}</div></form>'
             f'<div class="sdt-panels" role="group" aria-label="{alt}">{panels}</div>'
-            f'<noscript><p>{alt}</p></noscript><div class="sdt-readouts">{readouts}</div>'
+            f"<noscript><p>{alt}</p></noscript>"
             f"</sdt-explorer><figcaption><p>{caption}</p></figcaption></figure>"
         )
 

@@ -1,0 +1,43 @@
+// Changes to Sphinx's search. `fold` does to a query what sdtlib/book/search.py does to the pages.
+{
+  const fold = (text) =>
+    text.toLowerCase().replaceAll("´", "′").normalize("NFKD").replace(/\p{Mark}/gu, "").replace(PRIMED, "$1prime");
+  const stems = (text) => splitQuery(fold(text)).map((word) => new Stemmer().stemWord(word));
+  const { _parseQuery: parse, _performSearch: search, makeSearchSummary: summarise } = Search;
+
+  // The terms that hold every word of the query, or that the query holds; the closest first.
+  const glossary = (query) => {
+    const asked = stems(query), found = [];
+    for (const [term, places] of Object.entries(Search._index.indexentries)) {
+      const words = stems(term), shared = words.filter((word) => asked.includes(word)).length;
+      if (!shared || shared < Math.min(words.length, asked.length)) continue;
+      for (const [page, anchor] of places.filter(([, anchor]) => anchor.startsWith("term-"))) {
+        const closeness = shared / Math.max(words.length, asked.length);
+        // The index has the term in lower case, and its anchor keeps the capitals.
+        const letters = anchor.slice("term-".length).match(/[a-z]/gi) ?? [];
+        const name = term.replace(/[a-z]/g, (letter) => letters.shift() ?? letter);
+        const title = `${Search._index.titles[page]} > ${name}`;
+        found.push([Search._index.docnames[page], title, `#${anchor}`, null, closeness]);
+      }
+    }
+    return found.sort((first, second) => first[4] - second[4]);
+  };
+
+  Search._parseQuery = (query) => parse(fold(query));
+  // Results are shown from the end of the list.
+  Search._performSearch = (query, ...terms) => [
+    ...search(query, ...terms).filter(([, , anchor]) => !anchor.startsWith("#term-")),
+    ...glossary(query),
+  ];
+  Search.makeSearchSummary = (html, words, anchor) => {
+    if (!anchor.startsWith("#term-")) {
+      return summarise(html, [...words].map((word) => word.replace(/^([da])prime?$/, "$1′")), anchor);
+    }
+    const page = new DOMParser().parseFromString(html, "text/html");
+    page.querySelectorAll("annotation").forEach((source) => source.remove());
+    const definition = page.querySelector(`${anchor} ~ dd`).textContent;
+    return Object.assign(document.createElement("p"), { className: "context", textContent: definition });
+  };
+  // A summary is fetched from its page, which a browser forbids for files on disk.
+  DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY &&= location.protocol !== "file:";
+}
