@@ -17,6 +17,11 @@ from sdtlib import page
 from sdtlib.book.cells import is_hidden, mark
 from sdtlib.book.course.checks import fewest_decimals
 
+#: In the browser: the start of each table or equation that is wider than its place.
+CUT_OFF = """() => [...document.querySelectorAll(".sdt-table, .sdt-table > div, .sdt-maths")]
+    .filter((part) => part.scrollWidth > part.clientWidth + 1)
+    .map((part) => part.textContent.trim().slice(0, 60))"""
+
 
 def check_answer(answer):
     """The check takes the answer and names each mistake, typed in full or as a student rounds."""

@@ -19,14 +19,17 @@ root: book/index
 chapters:
   - file: notebooks/start/rich
   - file: notebooks/start/plain
+  - file: book/glossary
   - file: book/references
   - file: book/record
 """,
     "book/index.md": "# Tiny\n\nSee {ref}`rich`.\n",
+    "book/glossary.md": "# Glossary\n\n```{glossary}\nd′\n  A distance.\n\nA′\n  An area.\n\n"
+    "Type I error\n  A false positive.\n```\n",
     "book/references.md": "# References\n\n```{bibliography}\n```\n",
     "book/references/a.bib": "@book{ames2001, author={Ames, A.}, title={Cited}, "
     "publisher={P}, year={2001}}",
-    "book/references/b.bib": "@book{bell2002, author={Bell, B.}, title={Elsewhere}, "
+    "book/references/b.bib": r'@book{bell2002, author={Bell, B.}, title={On B{\"u}rkner}, '
     "publisher={P}, year={2002}}",
     "data/mech_table1.csv": "rate\n0.05\n",
     "notebooks/start/plain.py": """\
@@ -35,6 +38,10 @@ chapters:
 # # Plain chapter
 #
 # First wording, after {cite:t}`bell2002`.
+#
+# ## Errors of every type
+#
+# I find d′.
 
 # %% tags=["parameters"]
 seed = 1
@@ -54,6 +61,10 @@ print("twice the seed is", 2 * seed, Path(notes).read_text("utf-8") if notes els
 # and {ref}`plain`.
 #
 # $$c = -\tfrac12 [z(H) + z(F)] + a + b + c + d + e + f + g + h + i + j + k + l + m + n + o$$
+#
+# :::{seealso}
+# Read {ref}`more <plain>`.
+# :::
 
 # %% tags=["parameters"]
 seed = 1

@@ -5,6 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
+from chapter_checks import CUT_OFF
 from playwright.sync_api import expect
 
 import sdtlib
@@ -81,12 +82,14 @@ def test_every_page_loads_cleanly_on_a_phone(pages, phone):
     for file in pages:
         page.goto(home + file.relative_to(SITE).as_posix())
         page.wait_for_function("!document.querySelector('sdt-explorer:not([ready])')")
-        width = page.evaluate("""() => {
+        width = page.evaluate("""async () => {
             document.querySelectorAll("article details").forEach((fold) => (fold.open = true));
+            await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
             return document.documentElement.scrollWidth;
         }""")
         if width > page.viewport_size["width"]:
             wide.append((file.name, width))
+        wide += [(file.name, start) for start in page.evaluate(CUT_OFF)]
     assert not wide
 
 
@@ -96,6 +99,8 @@ def test_first_screen_has_the_findings_and_the_ways_in(phone):
     for part in ("#fig-findings", ".sdt-ways"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     expect(page.locator(".sdt-ways strong")).to_have_text(["Read", "Re-run", "Teach"])
+    page.locator(".sdt-ways li").first.click()
+    page.wait_for_url("**/sdt_primer.html*")
 
 
 def test_search_finds_a_chapter(phone):

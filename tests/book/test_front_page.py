@@ -22,6 +22,7 @@ def front(book):
     (book / "_toc.yml").write_text(toc, "utf-8")
     (book / "book/index.md").unlink()
     (book / "book/references.md").unlink()
+    (book / "book/glossary.md").unlink()
     return book
 
 

@@ -38,6 +38,8 @@ Not `criterion`, $\\text{criterion}$, [criterion](#the-criterion), criterionless
 rates; d′, d′ and a false alarm.
 :::
 
+- **[Read](#the-criterion)** about a ROC.
+
 Again: criterion, false alarms.
 """
 

@@ -4,6 +4,7 @@ import nbformat
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from chapter_checks import CUT_OFF
 from tiny_book import HOSTILE, edit, tiny_book
 
 from sdtlib.base.errors import InputError, SdtError
@@ -94,6 +95,28 @@ def test_notebook_is_valid_and_names_no_path(out):
     assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
     assert not any(o.output_type == "stream" for c in notebook.cells for o in c.get("outputs", []))
     assert out.parent.parent.name not in nbformat.writes(notebook)
+
+
+def test_other_chapters_are_linked_or_not_recommended(page, book):
+    assert "Read more" not in page.text
+    edit(book / "_config.yml", 'baseurl: ""', "baseurl: https://example.org/book/")
+    linked = BeautifulSoup(write_report("rich", {}, book / "out").read_bytes(), "html.parser")
+    assert {link.text: link["href"] for link in linked.select("a[href^=http]")} == dict.fromkeys(
+        ["“Plain chapter”", "more"], "https://example.org/book/notebooks/start/plain.html#plain"
+    )
+
+
+@pytest.mark.parametrize("paper_mm", [210, 216], ids=["A4", "Letter"])
+def test_a_wide_table_prints_whole_and_copies_as_rows(out, phone, paper_mm):
+    page = phone(out, "report.html")
+    page.set_viewport_size({"width": round((paper_mm - 2 * 15) / 25.4 * 96), "height": 900})
+    copied = page.evaluate("""() => {
+        getSelection().selectAllChildren(document.querySelector("tbody"));
+        return getSelection().toString();
+    }""")
+    assert copied.strip().split("\t")[1:4] == ["0.00", "0.33", "0.67"]
+    page.emulate_media(media="print")
+    assert not page.evaluate(CUT_OFF)
 
 
 def test_report_opens_alone_on_a_phone(out, page, phone):

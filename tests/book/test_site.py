@@ -1,10 +1,12 @@
 import re
 import shutil
+from urllib.parse import quote
 
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from chapter_checks import check_pasted
+from chapter_checks import CUT_OFF, check_pasted
+from playwright.sync_api import expect
 from tiny_book import HOSTILE, edit, tiny_book
 
 import sdtlib
@@ -78,6 +80,51 @@ def test_site_works_offline_on_a_phone(built, phone):
     page.locator(".bd-sidebar-primary:visible").get_by_role("link", name="Plain chapter").click()
     page.wait_for_url("**/plain.html")
     phone(built / "_build/html", "search.html?q=wording").locator("ul.search li").wait_for()
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_search_knows_primes_accents_and_the_glossary(built, phone, on_disk):
+    site = built / "_build/html"
+    page = phone(site, "index.html")
+    home = f"{site.as_uri()}/" if on_disk else page.url.removesuffix("index.html")
+    page.unroute_all()
+    for query, first in {
+        **dict.fromkeys(["d'", "d prime", "D-prime", "d’", "d′"], "Glossary > d′"),
+        **dict.fromkeys(["A′", "a'"], "Glossary > A′"),
+        **dict.fromkeys(["Bürkner", "burkner"], "References"),
+        "type I errors": "Glossary > Type I error",
+    }.items():
+        page.goto(f"{home}search.html?q={quote(query)}")
+        expect(page.locator("ul.search li > a").first).to_have_text(first)
+    if not on_disk:
+        expect(page.locator("ul.search li").first).to_contain_text("A false positive.")
+
+
+def test_nothing_is_cut_off_on_a_phone_and_the_drawer_closes(built, phone):
+    page = phone(built / "_build/html", "notebooks/start/rich.html")
+    for part in (page.locator("td").last, page.locator(".sdt-maths math")):
+        part.scroll_into_view_if_needed()
+        expect(part).to_be_in_viewport(ratio=0.99)
+    page.wait_for_function(f"({CUT_OFF})().length == 0")
+    page.goto(page.url.replace("rich", "plain"))
+    page.locator("button.secondary-toggle:visible").click()
+    page.locator("dialog[open]").get_by_role("link", name="Errors").click()
+    expect(page.locator("dialog[open]")).to_have_count(0)
+
+
+def test_a_dark_page_prints_dark_ink(built, phone):
+    page = phone(built / "_build/html", "index.html")
+    page.emulate_media(color_scheme="dark")
+    page.reload()
+    page.evaluate("""() => {
+        window.ink = () => getComputedStyle(document.querySelector("article p")).color;
+        addEventListener("beforeprint", () => (window.printed = ink()));
+    }""")
+    page.pdf()
+    on_paper, on_screen = (
+        int(re.findall(r"\d+", page.evaluate(c))[0]) for c in ("printed", "ink()")
+    )
+    assert on_paper < 80 and on_screen > 180
 
 
 def test_unchanged_book_is_left_alone_and_prose_runs_nothing(copy, capsys):

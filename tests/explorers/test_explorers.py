@@ -78,6 +78,13 @@ def test_observer(shown):
     reads(page, "Hit rate", number(sdtlib.rates(1.5, 0)[0], 3))
 
 
+def test_controls_and_readouts_stay_in_view_with_each_panel(shown):
+    page = shown(theory.payoffs())
+    page.locator("[data-spec]").last.evaluate("(panel) => panel.scrollIntoView(false)")
+    for part in ("sdt-explorer > form", ".sdt-readouts", "[data-spec]"):
+        expect(page.locator(part).last).to_be_in_viewport(ratio=0.99)
+
+
 def test_payoffs(shown):
     page = shown(theory.payoffs())
     for dprime, criterion, p, payoffs in [

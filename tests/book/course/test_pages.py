@@ -3,6 +3,7 @@
 import re
 
 import jupytext
+import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pymc as pm
@@ -42,6 +43,27 @@ def test_the_translated_model_has_the_terms_of_the_r_formula():
     exec(code("translation"), scope)
     terms = scope["model"].parameters["p"].terms
     assert set(terms) == {"Intercept", "signal", "1|participant", "signal|participant", "1|item"}
+
+
+def test_every_way_of_reading_a_fit_works_on_the_fast_samplers():
+    scope, text = {}, page("translation")
+    exec(
+        code("translation").replace("conditions=1", "participants=6, items=12, conditions=1"), scope
+    )
+    exec(re.search(r"`(fit = sdtlib\.sample\(.+?)\)`", text)[1] + ", seed=1)", scope)
+    rows = re.search(r"\| Summarise .*?\n\n", text, re.S)[0].strip().splitlines()
+    assert len(rows) == 8
+    for row in rows:
+        for python in re.findall("`(.+?)`", row.split(" | ")[-1]):
+            exec(python.replace(r"\|", "|"), scope)
+    assert {"log_likelihood", "posterior_predictive"} <= set(scope["fit"].children)
+    plt.close("all")
+
+
+def test_the_cheat_sheets_code_runs():
+    scope = {}
+    exec(code("cheat_sheet"), scope)
+    assert len(scope["trials"])
 
 
 def test_the_course_follows_the_syllabus_and_lacks_nothing():
