@@ -71,7 +71,7 @@ MARKS = {REPRODUCED: "✓", PARTLY: "≈", NOT_REPRODUCED: "✗", UNCHECKABLE: "
 LABELS = {name: f"{mark}\N{NO-BREAK SPACE}{name}" for name, mark in MARKS.items()}
 counts = pd.DataFrame({name: rows["verdict"].value_counts() for name, rows in claims.items()})
 counts = counts.reindex(list(VERDICTS)).fillna(0).astype(int)
-table(counts.rename(index=LABELS).rename_axis("Verdict"), "scorecard", "Claims by verdict and mark.")
+table(counts.rename(index=LABELS).rename_axis("Verdict"), "scorecard", "Claims by verdict.")
 
 # %% [markdown]
 # ## Where we differ
