@@ -20,8 +20,8 @@ def by_condition(fit: Fit, model: Fit | None, group: str) -> pd.DataFrame:
     level = coding.groups[group].categories.get_indexer(table[group])
     for name, own in covariates_of(fit, group).items():
         table.insert(len(table.columns) - len(OUTCOMES), _free(name, table), own[level])
-    counts = (table[name] for name in OUTCOMES)
-    scores = measures(*counts, correction=settings.correction, signal_sd=settings.signal_sd)
+    counts = table[list(OUTCOMES)]
+    scores = measures(**counts, correction=settings.correction, signal_sd=settings.signal_sd)
     if settings.task == "2afc":
         scores[["dprime", "dprime_se"]] *= settings.scale("dprime")
         scores["auc"] = rates(scores["dprime"] * 2**0.5, 0)[0]

@@ -92,7 +92,10 @@ def load(path: str | PathLike[str]) -> Fit | Analysis:
         if (version := index.pop("format")) > FORMAT:
             raise InputError(f"{path} has format {version}, from a later sdtlib. Ours is {FORMAT}.")
         fits = {method: load_fit(path / name) for method, name in index["fits"].items()}
-        reading = {k: tuple(v) if isinstance(v, list) else v for k, v in index["data"].items()}
+        reading = index["data"]
+        reading |= {
+            name: tuple(lines) for name, lines in reading.items() if isinstance(lines, list)
+        }
         reading["trials"] = fits[index["recommended"]].model.trials
         reading["rows"] = pd.DataFrame(reading["rows"])
         restored = {"data": Reading(**reading), "fits": fits, "problems": tuple(index["problems"])}

@@ -36,7 +36,8 @@ def ranges(fit: Fit | None) -> pd.DataFrame:
     """
     if fit is None or fit.model.measures[0] != "dprime":
         return pd.DataFrame(columns=COLUMNS)
-    table, rows = fit.estimates(), []
+    table = fit.estimates()
+    rows: list[tuple] = []
     found = {
         (row.effect, row.term, row.contrast, row.at): side(row.low, row.high)
         for row in table.itertuples()

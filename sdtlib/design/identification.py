@@ -40,7 +40,8 @@ def collinear(coding: Coding) -> str | None:
 
     An interaction that empty cells hide is no fault: what depends on it is just left out.
     """
-    left, earlier = products(coding)[None], []
+    left = products(coding)[None]
+    earlier: list[str] = []
     for term in coding.terms:
         gained, left = _take_out(left, coding.places([term]))
         if len(term.predictors) != 1:

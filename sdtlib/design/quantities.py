@@ -138,7 +138,8 @@ class Grid:
         [('dprime', ''), ('dprime_diff', 'second − first')]
         """
         averages = [Quantity(measure, {measure: self.weights({})}) for measure in measures]
-        marginal, simple = [], []
+        marginal: list[Quantity] = []
+        simple: list[Quantity] = []
         for measure in measures:
             for term in self.terms(measure):
                 marginal += self._contrasts(measure, term, {})

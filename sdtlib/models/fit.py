@@ -153,7 +153,8 @@ class Fit:
     def correlations(self) -> pd.DataFrame:
         """Correlations of the effects across participants or items, if they were estimated."""
         pairs = self.model.correlations(self.variables)
-        first, second = (labels([pair[k] for pair in pairs]).drop(columns="at") for k in (1, 2))
+        first = labels([effect for _, effect, _, _ in pairs]).drop(columns="at")
+        second = labels([effect for _, _, effect, _ in pairs]).drop(columns="at")
         names = first.join(second.add_prefix("other_"))
         names.insert(0, "factor", [pair[0] for pair in pairs])
         return self._described(names, [pair[-1] for pair in pairs])
@@ -318,4 +319,5 @@ def fit_ratings(trials: pd.DataFrame, *, seed: int | None = 1, **options: Any) -
     >>> bool(1 < sigma["low"] < 1.5 < sigma["high"])
     True
     """
-    return fit(trials, "ratings", seed=seed, **{"group_effects": True} | options)
+    options.setdefault("group_effects", True)
+    return fit(trials, "ratings", seed=seed, **options)

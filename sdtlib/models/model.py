@@ -115,8 +115,8 @@ class Model:
         total = 0.0
         for measure, values in self.values(draws).items():
             nothing = np.zeros(values.shape[1])
-            weights = [quantity.weights.get(measure, nothing) for quantity in quantities]
-            weights = np.reshape(weights, (len(quantities), len(nothing)))
+            rows = [quantity.weights.get(measure, nothing) for quantity in quantities]
+            weights = np.reshape(rows, (len(quantities), len(nothing)))
             total = total + values @ weights.T * self.settings.scale(measure)
         return np.asarray(total)
 

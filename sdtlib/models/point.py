@@ -30,7 +30,7 @@ def participant_measures(trials: pd.DataFrame, correction: str = "loglinear") ->
     48
     """
     counts = count_outcomes(code(trials), responses(trials), "participant")
-    return counts.join(measures(*(counts[name] for name in OUTCOMES), correction=correction))
+    return counts.join(measures(**counts[list(OUTCOMES)], correction=correction))
 
 
 def count_outcomes(coding: Coding, response: np.ndarray, group: str) -> pd.DataFrame:
@@ -173,7 +173,7 @@ class Point(Model):
         return np.reshape(rows, (len(quantities), 6))
 
     @np.errstate(invalid="ignore", divide="ignore")
-    def _combine(self, rates: np.ndarray, weights: np.ndarray) -> tuple[Any, Any, float, int]:
+    def _combine(self, rates: np.ndarray, weights: np.ndarray) -> tuple[Any, ...]:
         """Some sums' estimates, their covariance, its degrees of freedom, and the people used."""
         needed = weights.any(axis=(0, 2))
         rates, weights = rates[:, needed], weights[:, needed]

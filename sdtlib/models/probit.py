@@ -222,7 +222,7 @@ class Glmm(Model):
     def replicate(self, draws: Draws, rng: np.random.Generator) -> Answers | None:
         if not self.has_effects(draws):
             return None
-        mean = self.predictor(draws, rng.integers(len(draws[self.coefficients[0]])))
+        mean = self.predictor(draws, int(rng.integers(len(draws[self.coefficients[0]]))))
         return {"response": (rng.random(len(mean)) < ndtr(mean)).astype(np.int64)}
 
     def has_effects(self, draws: Draws) -> bool:

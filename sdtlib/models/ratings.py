@@ -97,7 +97,7 @@ class UnequalVariance(Glmm):
         """Its ``rating`` is the place among the ratings in use, from 0."""
         if not self.has_effects(draws):
             return None
-        draw = rng.integers(len(draws["log_gap"]))
+        draw = int(rng.integers(len(draws["log_gap"])))
         person, cell = self.coding.groups["participant"].codes, self.coding.cell
         one = {name: draws[name][draw : draw + 1] for name in self._sigma_names}
         log_sigma = self._log_sigma(one)[0, cell // 2]

@@ -1,17 +1,24 @@
 """A saved fit: one NetCDF file, whose format the manual's page on the library describes."""
 
+from __future__ import annotations
+
+import io
 import json
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import h5netcdf
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.files import write_file
 from sdtlib.models.fit import Fit, build
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 FORMAT = 1
 
@@ -22,11 +29,22 @@ def save_fit(fit: Fit, path: str | PathLike[str]) -> None:
     if path.exists() and not _is_fit(path):
         raise InputError(f"{path} exists and is not a saved fit. Choose another name.")
     # In memory first, because HDF5 crashes on a full disk.
-    write_file(path, _tree(fit).to_netcdf(engine="h5netcdf"))
+    buffer = io.BytesIO()
+    with h5netcdf.File(buffer, "w") as file:
+        file.attrs.update(sdtlib_format=FORMAT, sdtlib_fit=json.dumps(_description(fit)))
+        _write_trials(fit.model.trials, file.create_group("trials"))
+    if fit.posterior is not None:
+        groups = {name: node.to_dataset() for name, node in fit.posterior.children.items()}
+        groups["posterior"] = _with_effects(fit, groups["posterior"])
+        for name in groups.keys() & {"posterior", "sample_stats"}:
+            groups[name].to_netcdf(buffer, mode="a", group=name, engine="h5netcdf")
+    write_file(path, buffer.getbuffer())
 
 
 def load_fit(path: Path) -> Fit:
     """Read a fit back."""
+    import xarray as xr
+
     try:
         tree = xr.load_datatree(path, engine="h5netcdf")
         version, description = tree.attrs["sdtlib_format"], json.loads(tree.attrs["sdtlib_fit"])
@@ -45,15 +63,15 @@ def load_fit(path: Path) -> Fit:
 
 def _is_fit(path: Path) -> bool:
     try:
-        with xr.open_dataset(path, engine="h5netcdf") as root:
+        with h5netcdf.File(path) as root:
             return "sdtlib_format" in root.attrs
     except (OSError, ValueError):
         return False
 
 
-def _tree(fit: Fit) -> xr.DataTree:
+def _description(fit: Fit) -> dict[str, Any]:
     coding = fit.coding
-    description = {
+    return {
         "method": fit.method,
         "settings": asdict(fit.model.settings),
         "formulas": coding.formulas,
@@ -62,13 +80,6 @@ def _tree(fit: Fit) -> xr.DataTree:
             "covariates": [covariate.name for covariate in coding.covariates],
         },
     }
-    root = xr.Dataset(attrs={"sdtlib_format": FORMAT, "sdtlib_fit": json.dumps(description)})
-    groups = {"/": root, "trials": _write_trials(fit.model.trials)}
-    if fit.posterior is not None:
-        groups["posterior"] = _with_effects(fit, fit.posterior["posterior"].to_dataset())
-        if "sample_stats" in fit.posterior:
-            groups["sample_stats"] = fit.posterior["sample_stats"].to_dataset()
-    return xr.DataTree.from_dict(groups)
 
 
 def _with_effects(fit: Fit, posterior: xr.Dataset) -> xr.Dataset:
@@ -89,17 +100,16 @@ def _with_effects(fit: Fit, posterior: xr.Dataset) -> xr.Dataset:
             for q in own
         )
         dimension = dimensions.setdefault(names, f"{effect}_contrast" if dimensions else "contrast")
-        posterior[effect] = xr.DataArray(
-            draws, {dimension: list(names)}, ("chain", "draw", dimension)
-        )
+        posterior.coords[dimension] = list(names)
+        posterior[effect] = ("chain", "draw", dimension), draws
     # NetCDF takes neither pandas' strings nor an absent label.
     texts = {name: v for name, v in posterior.coords.items() if v.dtype.kind not in "iuf"}
     return posterior.assign_coords({name: v.astype(np.str_) for name, v in texts.items()})
 
 
-def _write_trials(trials: pd.DataFrame) -> xr.Dataset:
+def _write_trials(trials: pd.DataFrame, group: h5netcdf.Group) -> None:
     """Each column under its number, since a name may be any text. Labels are kept as JSON."""
-    columns = {}
+    group.dimensions["trial"] = len(trials)
     for number, (name, column) in enumerate(trials.items()):
         about = {"name": name, "dtype": str(column.dtype)}
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
@@ -108,9 +118,10 @@ def _write_trials(trials: pd.DataFrame) -> xr.Dataset:
             categorical = pd.Categorical(column)
             about |= {"labels": categorical.categories.tolist(), "ordered": categorical.ordered}
             values = categorical.codes
-        attrs, encoding = {"column": json.dumps(about, default=str)}, {"zlib": True, "complevel": 1}
-        columns[f"column_{number}"] = xr.Variable("trial", values, attrs, encoding)
-    return xr.Dataset(columns)
+        variable = group.create_variable(
+            f"column_{number}", ("trial",), data=values, compression="gzip", compression_opts=1
+        )
+        variable.attrs["column"] = json.dumps(about, default=str)
 
 
 def _read_trials(saved: xr.Dataset) -> pd.DataFrame:

@@ -2,15 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-import yaml
+from factorial import mixed
 from scipy.stats import norm
 
 import sdtlib
 from sdtlib import ConvergenceError, Design, InputError, analyze, simulate
-from sdtlib.analysis import results
+from sdtlib.analysis import running
 from sdtlib.analysis.pilot import pilot_text
-from sdtlib.analysis.structure import layout
-from sdtlib.models import fit as estimates
+from sdtlib.analysis.structure import structure
+from sdtlib.design.coding import code
+from sdtlib.models.probit import Glmm
 
 
 @pytest.fixture(scope="module")
@@ -21,22 +22,6 @@ def trials():
 @pytest.fixture(scope="module")
 def analysis(trials):
     return analyze(trials, ["glm", "glmm"], draws=250)
-
-
-@pytest.mark.parametrize("roles", ["both", "counterbalanced", "fixed"])
-@pytest.mark.parametrize(
-    ("participants", "items"),
-    [
-        ("within", "within"),
-        ("within", "counterbalanced"),
-        ("within", "between"),
-        ("between", "within"),
-        ("between", "between"),
-    ],
-)
-def test_the_layout_that_was_simulated_is_found(participants, items, roles):
-    true = {"condition_participants": participants, "condition_items": items, "item_roles": roles}
-    assert layout(simulate(Design(**true, missing=0.05), seed=1)) == true
 
 
 def test_forced_choice_divides_dprime_by_root_two_and_leaves_c(trials):
@@ -86,42 +71,22 @@ def test_the_saved_posterior_gives_the_saved_estimates(analysis, tmp_path):
             assert float(posterior[effect].mean()) == pytest.approx(estimate)
 
 
-def test_the_pilot_is_the_design_that_was_fitted(analysis):
-    design = Design(**yaml.safe_load(pilot_text(analysis)))
-    assert (design.participants, design.items, design.trials_per_participant) == (16, 32, 32)
-    for row in analysis.best(analysis.estimates).itertuples():
-        assert getattr(design, row.effect) == pytest.approx(row.estimate, abs=1e-3)
-    for row in analysis.best(analysis.variability).itertuples():
-        sd = getattr(design, f"{row.factor}_sd_{row.effect}")
-        assert sd == pytest.approx(row.estimate, abs=1e-3)
-
-
-def test_the_pilot_marks_what_it_cannot_estimate():
-    trials = simulate(Design(condition_participants="between"), seed=1).drop(columns="item")
-    text = pilot_text(analyze(trials, ["glmm"], draws=250))
-    design = Design(**yaml.safe_load(text))
-    assert design.between_participants and design.trials_per_participant == 60
-    assert design.participant_sd_dprime_diff == 0
-    assert design.item_sd_dprime == Design().item_sd_dprime
-    assert text.count("NOT ESTIMATED") == 6
-
-
 def test_a_fit_that_fails_is_left_out_and_said_to_be(trials, monkeypatch):
-    def fit(trials, method, **options):
-        if method == "glmm":
+    def sample(model, *arguments):
+        if model.method.name == "glmm":
             raise ConvergenceError("R-hat is 2.")
-        return real(trials, method, **options)
+        return real(model, *arguments)
 
-    real = sdtlib.fit
-    monkeypatch.setattr(estimates, "fit", fit)
+    real = Glmm.sample
+    monkeypatch.setattr(Glmm, "sample", sample)
     analysis = analyze(trials, ["point", "glm", "glmm"])
-    assert (analysis.methods, analysis.recommended) == (("point", "glm"), "point")
+    assert (list(analysis.fits), analysis.recommended) == (["point", "glm"], "point")
     assert "R-hat is 2." in analysis.warnings[0]
     assert pilot_text(analysis) is None
 
 
 def test_too_many_levels_to_keep_still_give_estimates(trials, monkeypatch):
-    monkeypatch.setattr(results, "MAX_KEPT", 10)
+    monkeypatch.setattr(running, "MAX_KEPT", 10)
     analysis = analyze(trials, ["glmm"], draws=250)
     assert len(analysis.estimates) == 4 and analysis.predictions.empty
     assert "model_dprime" not in analysis.participants and "too many" in analysis.warnings[0]
@@ -132,7 +97,7 @@ def test_the_glm_alone_comes_with_a_warning(trials):
 
 
 @pytest.mark.parametrize(
-    "options", [{"methods": ["glmn"]}, {"task": "3afc"}, {"methods": ["glm"], "priors": "liu"}]
+    "options", [{"methods": ["glmn"]}, {"task": "1afc"}, {"methods": ["glm"], "priors": "liu"}]
 )
 def test_impossible_options_are_refused(trials, options):
     with pytest.raises(InputError):
@@ -143,3 +108,46 @@ def test_a_condition_without_a_false_alarm_is_said_to_bound_dprime_only(trials):
     never = (trials["signal"] < 0) & (trials["condition"] > 0)
     [warning] = analyze(trials.assign(response=trials["response"] * ~never), ["point"]).warnings
     assert "noise trials in 'second'" in warning and "bound" in warning
+
+
+def test_a_saved_analysis_loads_as_it_was(analysis, tmp_path):
+    analysis.save(tmp_path)
+    loaded = sdtlib.load(tmp_path)
+    for name in ("estimates", "participants", "items", "reliability", "predictions"):
+        pd.testing.assert_frame_equal(getattr(loaded, name), getattr(analysis, name))
+    assert repr(loaded) == repr(analysis) and len(repr(loaded)) < 900
+    assert loaded.participants["participant"].dtype == np.int64
+    assert loaded.plot().shape == (2,) and "<table" in loaded._repr_html_()
+
+
+def test_scores_without_spread_get_words_and_never_nan(tmp_path):
+    same = pd.DataFrame({"signal": [1, 1, 0, 0] * 3, "response": [1, 1, 0, 1] * 3})
+    analysis = analyze(same.assign(participant=np.repeat(range(3), 4)), ["point"])
+    analysis.save(tmp_path)
+    text = (tmp_path / "summary.txt").read_text("utf-8")
+    assert "no interval, because" in text
+    assert "nan" not in text + repr(analysis) + (tmp_path / "estimates.csv").read_text("utf-8")
+
+
+def test_a_persons_covariate_correlates_as_their_true_values_do():
+    # d′ has an SD of 0.3 from the covariate and 0.3 besides, so the correlation is 1/√2.
+    trials = mixed(people=150, repeats=6, dprime=lambda t: 1 + 0.03 * (t["span"] - 50))
+    analysis = analyze(trials, ["glmm"], dprime="span", draws=400)
+    found = analysis.associations.set_index("effect").loc["dprime"]
+    scores = analysis.participants
+    assert found["low"] < 2**-0.5 < found["high"]
+    assert scores["dprime"].corr(scores["span"]) < found["estimate"] - 0.1
+    assert analysis.reliability["reliability"].between(0.2, 0.8).all()
+
+
+def test_a_predictor_that_no_formula_uses_is_refused():
+    trials = mixed()
+    trials.attrs = {"factors": ["age", "task"]}
+    with pytest.raises(InputError, match="'task' is in neither formula"):
+        analyze(trials, ["point"], dprime="age", criterion="age")
+
+
+def test_items_that_are_partly_counterbalanced_are_counted():
+    trials = simulate(Design(conditions=1, items=20), seed=1)
+    partly = trials[(trials["item"] < 9) | (trials["signal"] > 0)]
+    assert structure(code(partly)) == ["Of the 20 items, 9 served as both signal and noise."]

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from factorial import mixed
 
-from sdtlib import simulate
-from sdtlib.analysis.settings import load
-from sdtlib.models.methods import DEFAULT_METHODS
+from sdtlib import InputError, simulate
+from sdtlib.analysis.settings import read_settings
 from sdtlib.cli import main
+from sdtlib.models.methods import DEFAULT_METHODS
 from sdtlib.page import number
 
 ROOT = Path(__file__).parents[2]
@@ -97,9 +98,10 @@ def test_the_documented_command_recovers_the_simulated_example(out, monkeypatch)
     monkeypatch.chdir(ROOT)
     manual = Path("book/manual/analyze.md").read_text(encoding="utf-8")
     command = manual.split("```sh\n")[1].split("```")[0].replace("\\\n", "")
-    words = [*shlex.split(command)[1:], "--methods", "point", "--no-report", "--out", str(out)]
+    words = [*shlex.split(command)[1:], "--methods", "point", "--no-report"]
+    words[words.index("--out") + 1] = str(out)
     assert main(words) == 0
-    read = load()[0].trials
+    read = read_settings()[0].trials
     assert pd.read_csv(out / "participants.csv")["hits"].sum() == len(
         read.query("signal > 0 and response == 1")
     )
@@ -192,3 +194,67 @@ def test_the_documented_python_runs(out, monkeypatch):
     code = manual.split("```python\n")[1].split("```")[0]
     exec(code.replace('"results"', repr(str(out))), {})
     assert set(pd.read_csv(out / "estimates.csv")["method"]) == set(DEFAULT_METHODS)
+
+
+@pytest.mark.parametrize("name", ["tables/analysis_data.csv", "data.csv"])
+def test_a_folder_never_analysed_loses_nothing(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path("tables").mkdir()
+    mine = dict.fromkeys([name, "tables/analysis_b.csv", "report.html", "other.csv"], CLEAN)
+    for file, text in mine.items():
+        Path(file).write_text(text, encoding="utf-8")
+    assert run(name, QUICK, ".") == 0
+    for file in ("pilot.yml", "correlations.csv"):
+        Path(file).write_text(mine.setdefault(file, "mine"), encoding="utf-8")
+    assert run(name, QUICK, ".") == 0
+    assert {file: Path(file).read_text(encoding="utf-8") for file in mine} == mine
+
+
+def test_the_settings_repeat_the_analysis_from_wherever_the_folders_move(data, out, tmp_path):
+    assert run(data, f"{QUICK} --correlated --signal-sd 1.25 --seed 7", out) == 0
+    assert str(tmp_path) not in (out / "settings.yml").read_text(encoding="utf-8")
+    moved = tmp_path / "moved"
+    moved.mkdir()
+    for path in (data, out):
+        path.rename(moved / path.name)
+    reading, options = read_settings(str(moved / "out/settings.yml"))
+    assert len(reading.trials) == 4
+    assert options == {"methods": ["point"], "correlated": True, "signal_sd": 1.25, "seed": 7}
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ("correlated: True", {"correlated": True}),
+        ("correlated: true\nmethods:\n- glmm", {"correlated": True, "methods": ["glmm"]}),
+        ("draws: 500\nsignal-sd: 1.2", {"draws": 500, "signal_sd": 1.2}),
+        ("corelated: true", "Did you mean 'correlated'"),
+        ("correlated: maybe", "true or false"),
+        ("participant: old", "twice"),
+    ],
+)
+def test_no_line_of_a_settings_file_is_ignored(data, tmp_path, line, outcome):
+    # The first four lines are as version 0.1 wrote them.
+    text = f"files:\n- {data}\nparticipant: id\nsignal:\n- old=1\nresponse:\n- said=1\n{line}\n"
+    (tmp_path / "settings.yml").write_text(text, encoding="utf-8")
+    if isinstance(outcome, str):
+        with pytest.raises(InputError, match=outcome):
+            read_settings(str(tmp_path / "settings.yml"))
+    else:
+        assert read_settings(str(tmp_path / "settings.yml"))[1] == outcome
+
+
+def test_two_factors_and_a_covariate_are_reported_in_the_users_names(tmp_path, out):
+    mixed(shared=True).to_csv(tmp_path / "data.csv")
+    options = (
+        "--participant participant --signal signal=0.5 --response response=1 --condition age "
+        "--condition task --levels age=older,young --covariate span --methods glmm --no-report"
+    )
+    assert run(tmp_path / "data.csv", options, out) == 0
+    estimates = pd.read_csv(out / "estimates.csv", keep_default_na=False).query("recommended")
+    assert set(estimates["term"]) == {"", "age", "task", "age:task", "span"}
+    assert {"young − older"} == set(estimates.query("term == 'age'")["contrast"])
+    assert "task=rhyme" in set(estimates["at"]) and "dprime_slope" in set(estimates["effect"])
+    for name in ("participants", "conditions"):
+        assert {"condition", "age", "task"} <= set(pd.read_csv(out / f"{name}.csv"))
+    assert set(pd.read_csv(out / "tests.csv")["term"]) == {"task", "age:task"}
