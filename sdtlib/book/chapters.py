@@ -126,14 +126,6 @@ def find(name: str) -> Chapter:
     return known[Path(name).stem]
 
 
-def heading(label: str) -> str | None:
-    """The heading that follows a label, anywhere in the book."""
-    root, pattern = book_root(), re.compile(rf"^(?:# )?\({re.escape(label)}\)=[\s#]+(.+)", re.M)
-    pages = (*root.glob("notebooks/*/*.py"), *root.glob("book/**/*.md"))
-    found = (pattern.search(page.read_text(encoding="utf-8")) for page in pages)
-    return next((match[1] for match in found if match), None)
-
-
 def share_out(values: Mapping[str, Any], among: Iterable[Chapter]) -> dict[str, dict[str, Any]]:
     """Give each chapter the values that it has a parameter for, and those under its own name."""
     among = list(among)

@@ -10,10 +10,11 @@ from playwright.sync_api import expect
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.base.markup import METHOD_LABELS, interval, number
+from sdtlib.base.markup import interval, number
 from sdtlib.explorers import theory
 from sdtlib.explorers.script import script
 from sdtlib.models.hierarchical_pymc import POPULATION
+from sdtlib.models.methods import METHODS
 from sdtlib.papers import explorers as results
 from sdtlib.papers.liu import davis
 from sdtlib.papers.mech.maps import size_map
@@ -110,7 +111,7 @@ def test_methods(shown):
         choose(page, "variability", f"{variability:g}")
         for panel, rate in enumerate(["false_positives", "power"]):
             expect(page.locator("svg").nth(panel).locator(".role-mark text")).to_have_text(
-                [f"{METHOD_LABELS[row['method']]}: {row[rate]:.0%}" for _, row in rows.iterrows()]
+                [f"{METHODS[row['method']].label}: {row[rate]:.0%}" for _, row in rows.iterrows()]
             )
             assert points(page, panel, "rate")[:, 0] == pytest.approx(100 * rows[rate], abs=0.51)
 
