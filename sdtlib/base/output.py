@@ -3,11 +3,12 @@
 import os
 import shutil
 import sys
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from sdtlib.base.errors import InputError, SdtError
 from sdtlib.base.files import digest, flush, names_below
@@ -18,6 +19,8 @@ from sdtlib.base.swap import ASIDE, DRAFT, JOURNAL, LOCK, free_folder, swap, und
 REPORT_FILES = ("report.html", "report.ipynb")
 #: Seconds to wait for the lock: enough for a recovery to end, and not for another command.
 PATIENCE = 1.0
+#: Seconds between attempts.
+PAUSE = 0.02
 
 
 @contextmanager
@@ -77,25 +80,37 @@ def output_folder(
 @contextmanager
 def _locked(out: Path) -> Iterator[None]:
     """Hold a folder against other commands, and leave neither lock nor empty new folder behind."""
-    missing = [folder for folder in (out, *out.parents) if not folder.exists()]
+    made: set[Path] = set()
     try:
-        (out / STATE).mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(out / LOCK).acquire(PATIENCE)
-        except Timeout:
-            raise InputError(
-                f"Another command is writing to {out}. Wait for it, or choose another folder."
-            ) from None
-        with held:
+        with _acquire(out, made):
             try:
                 yield
             finally:
                 with suppress(OSError):  # On Windows, releasing the lock removes it.
                     (out / LOCK).unlink()
     finally:
-        for folder in (out / STATE, *missing):
+        for folder in (out / STATE, *sorted(made, reverse=True)):
             with suppress(OSError):
                 folder.rmdir()
+
+
+def _acquire(out: Path, made: set[Path]) -> AcquireReturnProxy:
+    """Take the lock, noting the folders that had to be made for it."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        made.update(folder for folder in (out, *out.parents) if not folder.exists())
+        try:
+            (out / STATE).mkdir(parents=True, exist_ok=True)
+            return FileLock(out / LOCK).acquire(timeout=0)
+        except Timeout:
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"Another command is writing to {out}. Wait for it, or choose another folder."
+                ) from None
+        except (FileNotFoundError, FileExistsError):  # A command that failed is clearing up.
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(PAUSE)
 
 
 def _check_inputs(out: Path, inputs: list[Path], results: Collection[str]) -> None:

@@ -54,7 +54,7 @@ def test_only_recorded_files_are_replaced_or_removed(out):
     write(out, NEW)
     assert seen(out) == MINE | NEW
     assert not (out / "gone").exists()
-    assert os.listdir(out / ".sdt") == ["written.json"]
+    assert list((out / ".sdt").iterdir()) == [out / ".sdt/written.json"]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_failed_run_leaves_no_new_folder(tmp_path):
     with pytest.raises(ZeroDivisionError), output_folder(tmp_path / "a/b", "run") as draft:
         put(draft, NEW)
         raise ZeroDivisionError
-    assert not os.listdir(tmp_path)
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("name", ["a.csv", "fresh/d.csv", "fresh"])
@@ -223,18 +223,22 @@ def test_a_real_kill_in_mid_swap_is_undone_with_no_further_command(out):
 
 
 RIVAL = """
-import os, sys
+import os, sys, time
+from contextlib import suppress
 from pathlib import Path
 from sdtlib.base import output
 
-output.PATIENCE = 60
+output.PATIENCE, output.PAUSE = 60, 0.001
 inside = Path(sys.argv[1]).with_name("inside")
-for turn in range(15):
-    with output.output_folder(sys.argv[1], "analyze") as draft:
+for turn in range(40):
+    with suppress(KeyError), output.output_folder(sys.argv[1], "analyze") as draft:
         inside.touch(exist_ok=False)
+        time.sleep(0.005)
         for name in "abc":
             (draft / name).write_text(f"{os.getpid()} {turn}")
         inside.unlink()
+        if turn < 35:  # A failure takes the new folder away from under those who wait.
+            raise KeyError
 """
 
 
