@@ -44,8 +44,8 @@ emphasis = 1.2
 import numpy as np
 import pandas as pd
 
-from sdtlib.models.fit import summarise
 from sdtlib.models.hierarchical_pymc import fit_hierarchical, population_draws
+from sdtlib.models.summary import summarise
 from sdtlib.page import begin, figure, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import plots as draw

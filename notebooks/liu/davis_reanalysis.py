@@ -35,8 +35,8 @@ rounding = "even"
 # %%
 import numpy as np
 
-from sdtlib.models.fit import summarise
 from sdtlib.models.hierarchical_pymc import POPULATION, fit_hierarchical, population_draws
+from sdtlib.models.summary import summarise
 from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import plots as draw

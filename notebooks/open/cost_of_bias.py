@@ -41,7 +41,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from sdtlib.models.fit import summarise
+from sdtlib.models.summary import summarise
 from sdtlib.page import begin, figure, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import open_plots as draw

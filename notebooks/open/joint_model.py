@@ -49,7 +49,7 @@ import pandas as pd
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.models.fit import summarise
+from sdtlib.models.summary import summarise
 from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu import open_plots as draw

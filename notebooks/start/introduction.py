@@ -22,9 +22,9 @@ chains = 4
 
 # %%
 import sdtlib
-from sdtlib.models.methods import DEFAULT_METHODS
 from sdtlib.base.standards import ALPHA
 from sdtlib.models.hierarchical_pymc import fit_hierarchical
+from sdtlib.models.methods import DEFAULT_METHODS
 from sdtlib.page import begin, escape, figure, number, say
 from sdtlib.papers.findings import findings
 from sdtlib.papers.liu import claims as liu

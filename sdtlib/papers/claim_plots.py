@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from sdtlib.base.markup import METHOD_LABELS
+from sdtlib.models.methods import METHODS
 from sdtlib.report.style import GREEN, GREY, METHOD_COLOURS, WIDTH
 from sdtlib.study.summary import wilson
 
@@ -15,7 +15,7 @@ def agreement(mech: pd.DataFrame, liu: pd.DataFrame) -> np.ndarray:
     for method, rows in mech.groupby("method", sort=False):
         n, colour = rows["replications_published"], METHOD_COLOURS[method]
         left.hlines(rows["rate"], *wilson(rows["rate_published"] * n, n), colour, linewidth=1)
-        label = METHOD_LABELS[method]
+        label = METHODS[str(method)].label
         left.scatter(rows["rate_published"], rows["rate"], 22, colour, label=label, zorder=3)
     left.legend(loc="upper left", handletextpad=0, borderaxespad=0)
     left.set_title(f"Mech: {len(mech)} false-positive rates")

@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import gaussian_kde
 
-from sdtlib.base.markup import METHOD_LABELS
 from sdtlib.base.standards import ALPHA, INTERVAL
 from sdtlib.explorers.explorer import INK, Choice, Explorer, single
 from sdtlib.models.hierarchical_pymc import population_draws
+from sdtlib.models.methods import METHODS
 from sdtlib.papers.liu.wording import quoted
 from sdtlib.report.style import BLUE, METHOD_COLOURS, ORANGE
 
@@ -42,13 +42,14 @@ def methods(cells: pd.DataFrame) -> Explorer:
 
 
 def _rates(cells: pd.DataFrame, rate: str, chosen: str, title: str) -> alt.LayerChart:
+    labels = cells["method"].map(lambda name: METHODS[name].label)
     rows = cells[["participants", "items", "variability"]].assign(
         rate=cells[rate],
         low=cells[f"{rate}_low"],
         high=cells[f"{rate}_high"],
         colour=cells["method"].map(METHOD_COLOURS),
-        row=cells["method"].map(list(METHOD_LABELS).index),
-        text=cells["method"].map(METHOD_LABELS) + cells[rate].map(": {:.0%}".format),
+        row=cells["method"].map(list(METHODS).index),
+        text=labels + cells[rate].map(": {:.0%}".format),
     )
     # One scale for every cell, so that a change of design shows as a movement.
     scale = alt.Scale(domain=[0, 1 if rate == "power" else max(rows["high"].max(), 2 * ALPHA)])

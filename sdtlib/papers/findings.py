@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from sdtlib.base.markup import METHOD_LABELS
 from sdtlib.base.standards import ALPHA
+from sdtlib.models.methods import METHODS
 from sdtlib.papers.liu.plots import COLOURS
 from sdtlib.report.style import INK, METHOD_COLOURS, WIDTH
 
@@ -22,7 +22,8 @@ def findings(rates: pd.DataFrame, criteria: pd.DataFrame) -> np.ndarray:
     """
     panels = plt.subplots(1, 2, figsize=(WIDTH * 1.08, 2.5))[1]
     left, right = panels
-    _dots(left, rates.rename(METHOD_LABELS), [METHOD_COLOURS[name] for name in rates.index], ALPHA)
+    labelled = rates.rename(lambda name: METHODS[name].label)
+    _dots(left, labelled, [METHOD_COLOURS[name] for name in rates.index], ALPHA)
     left.set(title="Which analysis cries wolf?", xlabel="False positives for d′ (dotted: α)")
     left.set_xlim(left=0)
     left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -6,13 +6,13 @@ import pytest
 from scipy import stats
 
 from sdtlib.base.errors import InputError
-from sdtlib.models.fit import summarise
 from sdtlib.models.hierarchical_pymc import (
     POPULATION,
     fit_hierarchical,
     hierarchical_model,
     population_draws,
 )
+from sdtlib.models.summary import summarise
 from sdtlib.papers.liu import davis
 from sdtlib.papers.published import published
 from sdtlib.sampler.nuts import diagnostics

@@ -10,8 +10,8 @@ from scipy.optimize import minimize_scalar
 
 from sdtlib.base.markup import listing, number
 from sdtlib.base.standards import ALPHA
-from sdtlib.models.fit import summarise
 from sdtlib.models.hierarchical_pymc import POPULATION, population_draws
+from sdtlib.models.summary import summarise
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu.wording import excludes_zero, quoted
 from sdtlib.papers.published import published

@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator
 from scipy.stats import gaussian_kde
 
 from sdtlib.base.standards import INTERVAL
-from sdtlib.models.fit import summarise
+from sdtlib.models.summary import summarise
 from sdtlib.papers.liu.davis import FEEDBACK
 from sdtlib.report import style
 from sdtlib.report import theory_plots as theory

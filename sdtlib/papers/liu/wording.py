@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from sdtlib.base.markup import interval, listing, number
-from sdtlib.models.fit import summarise
+from sdtlib.models.summary import summarise
 
 SYMBOLS = {"mu_c": "μ_c", "mu_d": "μ_d", "sigma_c": "σ_c", "sigma_d": "σ_d"}
 

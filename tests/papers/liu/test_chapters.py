@@ -12,8 +12,8 @@ from scipy.special import logsumexp
 
 import sdtlib
 from sdtlib.book.chapters import find
-from sdtlib.models.fit import summarise
 from sdtlib.models.hierarchical_pymc import hierarchical_model
+from sdtlib.models.summary import summarise
 from sdtlib.papers.liu import davis
 from sdtlib.papers.liu.joint import JointDraws, joint_model
 from sdtlib.papers.published import published
