@@ -46,7 +46,8 @@ class _OwnKernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         # -P and ignore_cwd: a stray `random.py` beside the user's data must not be imported.
-        launch = ["-P", "-m", "ipykernel_launcher", "--InteractiveShellApp.ignore_cwd=True"]
+        # Not ipykernel_launcher, which would then drop this folder from PYTHONPATH too.
+        launch = ["-P", "-m", "ipykernel", "--InteractiveShellApp.ignore_cwd=True"]
         return KernelSpec(
             argv=[sys.executable, *launch, "-f", "{connection_file}"], language="python"
         )
