@@ -41,7 +41,8 @@ def _join_names(app: Sphinx, tree: nodes.document, name: str) -> None:
     for parent in list(tree.findall(nodes.TextElement)):
         children: list[nodes.Node] = []
         for is_text, run in groupby(parent.children, lambda child: isinstance(child, nodes.Text)):
-            children += [nodes.Text("".join(map(str, run)))] if is_text else run
+            parts = list(run)
+            children += [nodes.Text("".join(map(str, parts)))] if is_text else parts
         parent[:] = children
 
 
