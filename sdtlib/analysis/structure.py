@@ -4,6 +4,7 @@ import numpy as np
 
 from sdtlib.base.markup import listing
 from sdtlib.design.coding import Coding
+from sdtlib.design.identification import samples
 from sdtlib.design.predictors import Factor
 from sdtlib.models.printing import counted
 
@@ -36,10 +37,15 @@ def structure(coding: Coding) -> list[str]:
     condition (first, second) varies within all 40 participants and between the 100 items.
     Each of the 100 items was both signal and noise.
     """
-    sentences = []
+    sentences, groups = [], len(set(samples(coding.tally("participant"))))
     for factor in coding.factors:
         how = [_how(*changing(coding, group, factor), group) for group in coding.groups]
         sentence = f"{factor.name} ({', '.join(factor.levels)}) varies {listing(how)}."
+        if len(coding.factors) == 1 and len(factor.levels) > groups > 1:
+            sentence = (
+                f"{factor.name} ({', '.join(factor.levels)}) varies partly between participants, "
+                f"who form {groups} groups. If it combines two factors, name each of them."
+            )
         if factor.applies != "both":
             shared = "noise" if factor.applies == "signal" else "signal"
             sentence += f" Its levels share their {shared} trials."

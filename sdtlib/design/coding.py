@@ -18,7 +18,7 @@ import pandas as pd
 from sdtlib.base.errors import InputError
 from sdtlib.design.design import GROUPS, MAX_TRIALS
 from sdtlib.design.formulas import complete, parse
-from sdtlib.design.identification import collinear, identified
+from sdtlib.design.identification import collinear, hidden_groups, identified
 from sdtlib.design.predictors import (
     FIXED_COLUMNS,
     Covariate,
@@ -231,7 +231,7 @@ def code(trials: pd.DataFrame, dprime: str | None = None, criterion: str | None 
     coding = Coding(groups, tuple(predictors), terms, 2 * cell + signal, written)
     if (count := len(coding.columns)) > MAX_COEFFICIENTS:
         raise InputError(f"The model has {count:,} coefficients; the limit is {MAX_COEFFICIENTS}.")
-    if cause := collinear(coding):
+    if cause := collinear(coding) or hidden_groups(coding):
         raise InputError(cause)
     varying = {name: identified(coding, name) for name in groups}
     return replace(coding, varying={name: terms for name, terms in varying.items() if terms})

@@ -61,6 +61,40 @@ def collinear(coding: Coding) -> str | None:
     return None
 
 
+def samples(shown: np.ndarray) -> np.ndarray:
+    """A number for each participant (row), the same for all who are linked by common cells.
+
+    Examples
+    --------
+    >>> samples(np.array([[1, 1, 0, 0], [0, 0, 0, 4], [0, 2, 1, 0]]))
+    array([0, 3, 0])
+    """
+    seen = shown > 0
+    linked = seen.T @ seen
+    for _ in range(len(linked).bit_length()):
+        linked = linked @ linked
+    return (seen @ linked).argmax(axis=1)
+
+
+def hidden_groups(coding: Coding) -> str | None:
+    """Why shared trials cannot be pooled, if groups that no factor names each have their own."""
+    shown = coding.tally("participant")
+    for factor in (factor for factor in coding.factors if factor.applies != "both"):
+        side = int(factor.applies == "signal")
+        own, shared = shown[:, side::2], shown[:, 1 - side :: 2]
+        sample = samples(own)
+        for people in (shared.T > 0) & own.any(axis=1):
+            if len(found := np.unique(sample[people])) > 1:
+                first, second = coding.conditions["condition"][found[:2]]
+                return (
+                    f"No participant links '{first}' with '{second}' in '{factor.name}', so there "
+                    "are groups, each with shared trials of its own, such as its lures. Pooling "
+                    "those would turn a difference in bias into one of d′. Name the column of the "
+                    "groups as a factor too, with --condition or in the formula."
+                )
+    return None
+
+
 def identified(coding: Coding, group: str) -> tuple[Term, ...]:
     """The terms that can vary by participant or by item.
 

@@ -10,7 +10,8 @@ from scipy.special import fdtrc, ndtri, stdtr, stdtrit
 
 from sdtlib.base.standards import INTERVAL
 from sdtlib.design.coding import Coding, code, responses
-from sdtlib.design.predictors import Covariate, Factor
+from sdtlib.design.identification import samples
+from sdtlib.design.predictors import Covariate
 from sdtlib.design.quantities import FROM_MEANS, Quantity
 from sdtlib.models.model import EMPTY_CELL, Answers, Draws, Model
 from sdtlib.theory.measures import OUTCOMES, corrected_rate, measures, z_variance
@@ -129,11 +130,8 @@ class Point(Model):
 
     @cached_property
     def _samples(self) -> list[np.ndarray]:
-        """The participants in each combination of the factors that vary between them."""
-        number = np.zeros(len(self._shown), dtype=int)
-        for predictor, own in self._between.items():
-            if isinstance(predictor, Factor):
-                number = number * len(predictor.levels) + own
+        """The participants in each group: those who are linked by common conditions."""
+        number = samples(self._shown)
         return [number == value for value in np.unique(number)]
 
     @cached_property

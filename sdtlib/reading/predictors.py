@@ -1,23 +1,18 @@
 """Factors and covariates: their names, their order, and the kinds of trial that each applies to."""
 
+import re
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
+from sdtlib.design.predictors import FIXED_COLUMNS, MAX_LEVELS
 from sdtlib.reading.header import is_called
 from sdtlib.reading.rows import Rows
 from sdtlib.reading.rules import halves
 from sdtlib.reading.values import ERRORS, code_key, hint, name_key, quote, shown
-
-MAX_LEVELS = 20
-RESERVED = ("participant", "item", "signal", "response", "rating")
-SEPARATE_COLUMNS = (
-    "Give each factor a column of its own and name them all, as in --condition group "
-    "--condition task. The group is filled in on every row, and the task is left empty on the "
-    "trials that are shared."
-)
 
 
 def table_names(factors: Sequence[str], covariates: Sequence[str]) -> dict[str, str]:
@@ -28,7 +23,7 @@ def table_names(factors: Sequence[str], covariates: Sequence[str]) -> dict[str, 
     """
     names: dict[str, str] = {}
     for column in [*factors, *covariates]:
-        taken = [*RESERVED, *names.values(), *(["condition"] if column in covariates else [])]
+        taken = [*FIXED_COLUMNS, *names.values(), *(["condition"] if column in covariates else [])]
         stem = column[1:].partition(":")[0] if column.startswith("@") else column.partition("|")[0]
         name, number = stem.strip(), 1
         while name in taken:
@@ -94,7 +89,7 @@ def factor(
             f"{quote(sorted(of_signal))} and noise trials have {quote(sorted(of_noise))}. Each "
             "condition needs both kinds, unless all trials of one kind carry the same label and "
             f"so are shared. Leave a value out with {hint('drop', f'{column}=VALUE')}. Or does "
-            f"the column combine factors? {SEPARATE_COLUMNS}"
+            "the column combine factors? Then name each one's column with --condition."
         )
     if len(found) == 1:
         rows.notes.append(f"Column '{column}' holds only {quote(found)}, so nothing is compared.")
@@ -122,37 +117,27 @@ def covariate(rows: Rows, column: str, signal: np.ndarray, who: pd.Categorical) 
     return _without(rows, column, numbers, shared, signal, who).to_numpy()
 
 
-def refuse_hidden_groups(
-    rows: Rows, factors: dict[str, pd.Categorical], who: pd.Categorical
-) -> None:
-    """Refuse a factor whose shared trials are really shared within groups that no factor names.
-
-    One false-alarm rate would be fitted to all the groups, and so a difference between their
-    criteria would pass for one of d′.
-    """
-    sharing = [column for column, levels in factors.items() if levels.isna().any()]
-    if not sharing:
-        return
-    people = pd.DataFrame(factors).groupby(who.codes)
-    between = [
-        name for name in factors if name not in sharing and people[name].nunique().max() == 1
-    ]
-    groups = people[between].first().apply(tuple, axis=1) if between else None
-    for column in sharing:
-        sets = people[column].unique().map(lambda levels: frozenset(levels.dropna()))
-        for _, own in sets.groupby(np.zeros(len(sets)) if groups is None else groups):
-            linked: list[frozenset[str]] = []
-            for levels in set(own) - {frozenset()}:
-                merged = levels.union(*(other for other in linked if other & levels))
-                linked = [other for other in linked if not other & levels] + [merged]
-            if len(linked) > 1:
-                first, second, *_ = sorted(map(sorted, linked))
-                raise InputError(
-                    f"{rows.everywhere()}: in column '{column}', some participants have "
-                    f"{quote(first)} and others {quote(second)}, so each group shares trials of "
-                    "its own, such as its lures. Pooling those would turn a difference in bias "
-                    f"into one of d′. {SEPARATE_COLUMNS}"
-                )
+def separate(rows: Rows, factors: Sequence[str]) -> None:
+    """Take one factor's label out of another's: beside ``young``, ``young_deep`` is ``deep``."""
+    for column, other in permutations(factors, 2):
+        labels, theirs = rows.cells[column], rows.cells[other]
+        if max(len(labels.categories), len(theirs.categories)) > MAX_LEVELS**2:
+            continue
+        pair, present = pd.factorize(
+            labels.codes.astype(int) * len(theirs.categories) + theirs.codes
+        )
+        shortened = []
+        for own, their in zip(*np.divmod(present, len(theirs.categories)), strict=True):
+            word = re.escape(theirs.categories[their])
+            edges = rf"^{word}[\W_]+(?=\w)|(?<=\w)[\W_]+{word}$"
+            shortened.append(re.sub(edges, "", labels.categories[own], count=1, flags=re.I))
+        if len(set(shortened)) < len(labels.unique()):
+            number, names = pd.factorize(np.array(shortened, dtype=object))
+            rows.cells[column] = pd.Categorical.from_codes(number[pair], names)
+            rows.notes.append(
+                f"The labels in '{column}' repeat those in '{other}'. Without that part they are "
+                f"{quote(names)}, which were crossed with '{other}'."
+            )
 
 
 def _shared(values: pd.Series, signal: np.ndarray) -> np.ndarray:

@@ -175,12 +175,12 @@ def trial_table(
         )
     who = identity.names(rows, given.participant, "participant")
     item = identity.names(rows, given.item, "item") if given.item else None
+    predictors.separate(rows, given.factors)
     factors = {
         column: predictors.factor(rows, column, given.orders.get(column, []), signal, who)
         for column in given.factors
     }
     factors = {column: levels for column, levels in factors.items() if len(levels.categories) > 1}
-    predictors.refuse_hidden_groups(rows, factors, who)
     if len(rows.paths) > 1:
         content = pd.DataFrame({"signal": signal, "response": yes, "weight": rows.weight})
         content = content.assign(

@@ -146,3 +146,14 @@ def test_debi3_agrees_with_lme4():
         for term, (value, se) in zip(terms, values, strict=True):
             found = row(table, f"{measure}_diff" if term else measure, term)
             assert found.estimate == pytest.approx(value, abs=se / 2)
+
+
+def test_a_column_that_combines_two_factors_misleads_no_method():
+    def combined(trials):
+        return trials.assign(condition=trials["age"] + " " + trials["task"])
+
+    apart = fit(TRIALS, "point", dprime="age * task").estimates().iloc[0]
+    together = fit(combined(TRIALS), "point").estimates().iloc[0]
+    assert together["estimate":].tolist() == pytest.approx(apart["estimate":].tolist())
+    with pytest.raises(InputError, match="shared trials of its own"):
+        fit(combined(mixed(shared=True)))

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sdtlib import InputError, read_counts
+from sdtlib import InputError, analyze, read_counts
 
 COUNTS = {"hits": "H", "misses": "M", "false_alarms": "F", "correct_rejections": "C"}
 
@@ -47,10 +47,11 @@ def test_groups_with_lures_of_their_own_must_be_named(study, read):
     cell = study["group"] + "_" + study["task"]
     lure = study["type"] == "new"
     for label in ("new", study["group"] + "_new"):
-        with pytest.raises(InputError, match="--condition group --condition task"):
-            read(study.assign(cell=cell.mask(lure, label)), condition="cell")
-    trials = read(study.assign(cell=cell.mask(lure, "new")), condition=["group", "cell"]).trials
-    assert trials["cell"].isna().tolist() == lure.tolist()
+        combined = study.assign(cell=cell.mask(lure, label))
+        with pytest.raises(InputError, match="--condition"):
+            analyze(read(combined, condition="cell"), ["point"])
+        trials = read(combined, condition=["group", "cell"], levels="cell=deep,shallow").trials
+        assert trials["cell"].astype(object).equals(study["task"].mask(lure).astype(object))
 
 
 @pytest.mark.parametrize("filler", [np.nan, "NA", 0])
