@@ -68,7 +68,7 @@ begin()
 
 # %%
 counts = davis.counts(rounding)
-fit = fit_hierarchical(counts, priors="liu", seed=seed, draws=draws, chains=chains)
+fit = fit_hierarchical(counts, seed=seed, draws=draws, chains=chains)
 mu_c, mu_d = population_draws(fit, "mu_c"), population_draws(fit, "mu_d")
 
 beta = np.exp(mu_d * mu_c)

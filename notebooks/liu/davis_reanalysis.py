@@ -56,7 +56,7 @@ begin()
 
 # %%
 counts = davis.counts(rounding)
-fit = fit_hierarchical(counts, priors="liu", seed=seed, draws=draws, chains=chains)
+fit = fit_hierarchical(counts, seed=seed, draws=draws, chains=chains)
 both = beside_table2(fit)
 
 order = list(both["condition"].unique())

@@ -145,6 +145,9 @@ the part which comparing people with themselves removes.
 # | lies outside the region | substantial |
 # | overlaps the region, and excludes zero | not zero |
 # | reaches beyond the region, and includes zero | undecided |
+#
+# For your own data, `sdt analyze --rope` calls the first *equivalent* and the second *different*,
+# and leaves both of the others undecided.
 
 
 # %%

@@ -127,7 +127,7 @@ results.methods(cells).show(
 
 # %% tags=["hide-input"]
 counts = davis.counts()
-fit = fit_hierarchical(counts, "liu", seed=seed, draws=draws, chains=chains)
+fit = fit_hierarchical(counts, seed=seed, draws=draws, chains=chains)
 results.listeners(counts, fit).show(
     caption="""Each listener's posterior means and 95% intervals in two conditions, joined by a
     line, and the posterior of the population's mean criterion. To the right of the dotted line is

@@ -35,7 +35,7 @@ from sdtlib.papers.verdicts import NOT_REPRODUCED
 
 begin()
 study = sdtlib.power(sdtlib.Design.mech(), replications, DEFAULT_METHODS, seed, cached=True)
-fit = fit_hierarchical(davis.counts(), "liu", seed=seed, draws=draws, chains=chains)
+fit = fit_hierarchical(davis.counts(), seed=seed, draws=draws, chains=chains)
 table1, table2 = mech.beside_table1(study), liu.beside_table2(fit)
 
 rates = mech.table1(study).query("effect == 'dprime'").set_index("method")

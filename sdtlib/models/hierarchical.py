@@ -164,7 +164,7 @@ class Hierarchical(Model):
             tables.append(counts.assign(condition=self.coding.conditions["condition"][number]))
         seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
         fit = fit_hierarchical(
-            pd.concat(tables), "liu", seed=seed, draws=draws, chains=chains, cached=False
+            pd.concat(tables), seed=seed, draws=draws, chains=chains, cached=False
         )
         table = diagnostics(fit)
         fit["posterior"].attrs.update(

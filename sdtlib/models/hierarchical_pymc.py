@@ -1,4 +1,4 @@
-"""The hierarchical signal detection model for counts (Lee & Wagenmakers, 2014; Liu, 2020)."""
+"""The hierarchical model of counts (Lee & Wagenmakers, 2014), with the priors of Liu (2020)."""
 
 from typing import Any
 
@@ -9,38 +9,19 @@ import pytensor.tensor as pt
 import xarray as xr
 from pymc.logprob.transforms import Transform
 
-from sdtlib.base.errors import InputError, unknown
+from sdtlib.base.errors import InputError
 from sdtlib.sampler.nuts import fit_nuts
 from sdtlib.theory.measures import OUTCOMES, measures
 
 #: What describes the population of each condition, in the order of Liu's Table 2.
 POPULATION = ["mu_c", "mu_d", "sigma_c", "sigma_d"]
+#: Under these priors a mean's posterior is close to t(n − 1), which is Cauchy for two people.
+MIN_PARTICIPANTS = 3
+#: The precision of the prior on each mean, and the shape and rate of that on each precision.
+DIFFUSE = 0.001
 
 
-def liu_priors() -> tuple[Any, ...]:
-    """Liu's diffuse priors, which are stated as precisions: tau = 1 / variance."""
-    mu_d = pm.Normal("mu_d", mu=0, tau=0.001, dims="condition")
-    mu_c = pm.Normal("mu_c", mu=0, tau=0.001, dims="condition")
-    lambda_d = pm.Gamma("lambda_d", alpha=0.001, beta=0.001, dims="condition")
-    lambda_c = pm.Gamma("lambda_c", alpha=0.001, beta=0.001, dims="condition")
-    sigma_d = pm.Deterministic("sigma_d", lambda_d**-0.5, dims="condition")
-    sigma_c = pm.Deterministic("sigma_c", lambda_c**-0.5, dims="condition")
-    return mu_d, mu_c, sigma_d, sigma_c
-
-
-def weak_priors() -> tuple[Any, ...]:
-    """Priors that allow any plausible observer, and little else."""
-    mu_d = pm.Normal("mu_d", mu=0, sigma=4, dims="condition")
-    mu_c = pm.Normal("mu_c", mu=0, sigma=2, dims="condition")
-    sigma_d = pm.HalfNormal("sigma_d", sigma=1, dims="condition")
-    sigma_c = pm.HalfNormal("sigma_c", sigma=1, dims="condition")
-    return mu_d, mu_c, sigma_d, sigma_c
-
-
-PRIORS = {"weak": weak_priors, "liu": liu_priors}
-
-
-def hierarchical_model(counts: pd.DataFrame, priors: str = "weak") -> pm.Model:
+def hierarchical_model(counts: pd.DataFrame) -> pm.Model:
     """The model: each person's d′ and c are drawn from their condition's population.
 
     Conditions share no parameter, so fitting them together is the same as fitting each alone.
@@ -52,8 +33,6 @@ def hierarchical_model(counts: pd.DataFrame, priors: str = "weak") -> pm.Model:
         One row per ``participant``, or per ``participant`` and ``condition``, with ``hits``,
         ``misses``, ``false_alarms`` and ``correct_rejections``. Totals may differ or be 0, and
         rows may be missing.
-    priors
-        ``"weak"`` or ``"liu"``: see `weak_priors` and `liu_priors`.
 
     Returns
     -------
@@ -61,46 +40,41 @@ def hierarchical_model(counts: pd.DataFrame, priors: str = "weak") -> pm.Model:
         ``mu_d``, ``mu_c``, ``sigma_d`` and ``sigma_c`` by ``condition`` (``"all"`` if the table
         has no such column), and ``d`` and ``c`` by ``row``, the position in ``counts``.
     """
-    counts = _checked(counts, priors)
+    counts = _checked(counts)
     k, conditions = pd.factorize(counts["condition"])
-    h, misses, f, rejections = counts[list(OUTCOMES)].to_numpy(int).T
-    s, n = h + misses, f + rejections
-    coords = {"condition": list(conditions), "row": range(len(counts))}
-    for_d, for_c = _coordinates(counts)
+    hits, misses, false_alarms, rejections = counts[list(OUTCOMES)].to_numpy(int).T
+    own = measures(hits, misses, false_alarms, rejections)
+    for_d = Standardised(own["dprime"], own["dprime_se"])
+    for_c = Standardised(own["criterion"], own["criterion_se"])
 
-    with pm.Model(coords=coords) as model:
-        mu_d, mu_c, sigma_d, sigma_c = PRIORS[priors]()
+    with pm.Model(coords={"condition": list(conditions), "row": range(len(counts))}) as model:
+        mu_d = pm.Normal("mu_d", mu=0, tau=DIFFUSE, dims="condition")
+        mu_c = pm.Normal("mu_c", mu=0, tau=DIFFUSE, dims="condition")
+        lambda_d = pm.Gamma("lambda_d", alpha=DIFFUSE, beta=DIFFUSE, dims="condition")
+        lambda_c = pm.Gamma("lambda_c", alpha=DIFFUSE, beta=DIFFUSE, dims="condition")
+        sigma_d = pm.Deterministic("sigma_d", lambda_d**-0.5, dims="condition")
+        sigma_c = pm.Deterministic("sigma_c", lambda_c**-0.5, dims="condition")
 
         d = pm.Normal("d", mu_d[k], sigma_d[k], dims="row", default_transform=for_d)
         c = pm.Normal("c", mu_c[k], sigma_c[k], dims="row", default_transform=for_c)
 
-        theta_h = phi(d / 2 - c)
-        theta_f = phi(-d / 2 - c)
-
-        pm.Binomial("h", s, theta_h, observed=h, dims="row")
-        pm.Binomial("f", n, theta_f, observed=f, dims="row")
+        pm.Binomial("h", hits + misses, _phi(d / 2 - c), observed=hits, dims="row")
+        noise_trials = false_alarms + rejections
+        pm.Binomial("f", noise_trials, _phi(-d / 2 - c), observed=false_alarms, dims="row")
     return model
 
 
 def fit_hierarchical(
-    counts: pd.DataFrame,
-    priors: str = "weak",
-    *,
-    seed: int,
-    draws: int = 1000,
-    chains: int = 4,
-    cached: bool = True,
+    counts: pd.DataFrame, *, seed: int, draws: int = 1000, chains: int = 4, cached: bool = True
 ) -> xr.DataTree:
     """The converged, cached posterior of `hierarchical_model`."""
-    model = hierarchical_model(counts, priors)
-    kept = [*POPULATION, "d", "c"]
     return fit_nuts(
-        model,
+        hierarchical_model(counts),
         seed=seed,
         draws=draws,
         chains=chains,
         cached=cached,
-        var_names=kept,
+        var_names=[*POPULATION, "d", "c"],
         target_accept=0.9,
     )
 
@@ -110,7 +84,7 @@ def population_draws(fit: xr.DataTree, parameter: str) -> pd.DataFrame:
     return fit["posterior"][parameter].stack(sample=("chain", "draw")).T.to_pandas()
 
 
-def phi(z: Any) -> Any:
+def _phi(z: Any) -> Any:
     """Φ(z), kept off exactly 0 and 1, where a perfect score would have no gradient."""
     return pt.clip(pm.math.invprobit(z), 1e-15, 1 - 1e-15)
 
@@ -149,14 +123,7 @@ class Standardised(Transform):
         return pt.log(self._normal(inputs)[1])
 
 
-def _coordinates(counts: pd.DataFrame) -> list[Standardised]:
-    own = measures(*(counts[name] for name in OUTCOMES))
-    return [Standardised(own[name], own[f"{name}_se"]) for name in ("dprime", "criterion")]
-
-
-def _checked(counts: pd.DataFrame, priors: str) -> pd.DataFrame:
-    if priors not in PRIORS:
-        raise unknown("priors", priors, PRIORS)
+def _checked(counts: pd.DataFrame) -> pd.DataFrame:
     missing = [name for name in ("participant", *OUTCOMES) if name not in counts]
     if missing:
         raise InputError(f"The counts lack these columns: {', '.join(missing)}.")
@@ -171,11 +138,9 @@ def _checked(counts: pd.DataFrame, priors: str) -> pd.DataFrame:
         raise InputError(f"Participant '{person}' has two rows in '{condition}'; add them up.")
     own = measures(*(counts[name] for name in OUTCOMES))
     complete = own["dprime"].notna().groupby(counts["condition"], observed=True).sum()
-    # Under Liu's priors a mean's posterior is close to t(n − 1), which is Cauchy for two people.
-    needed = 3 if priors == "liu" else 1
-    if complete.min() < needed:
+    if complete.min() < MIN_PARTICIPANTS:
         raise InputError(
             f"Condition '{complete.idxmin()}' has {complete.min()} participants with both signal "
-            f"and noise trials; the '{priors}' priors need at least {needed}."
+            f"and noise trials; Liu's priors need at least {MIN_PARTICIPANTS}."
         )
     return counts.assign(**{name: np.rint(counts[name].astype(float)) for name in OUTCOMES})

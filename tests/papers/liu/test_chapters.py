@@ -66,7 +66,7 @@ def test_listeners_are_described_by_the_published_rates(rounding):
 
 
 def test_the_chapter_and_the_library_build_the_same_model_of_liu():
-    both = cells("davis_model", "model")["model"], hierarchical_model(davis.counts(), "liu")
+    both = cells("davis_model", "model")["model"], hierarchical_model(davis.counts())
     chapter, library = map(pm.model.transform.conditioning.remove_value_transforms, both)
     point = random_point(chapter)
     assert log_density(chapter, point) == pytest.approx(log_density(library, point), rel=1e-10)

@@ -13,7 +13,7 @@ def keyed(table):
 
 @pytest.fixture(scope="module")
 def found():
-    return keyed(liu.check_claims(fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)))
+    return keyed(liu.check_claims(fit_hierarchical(davis.counts(), seed=1, draws=5000)))
 
 
 def test_every_claim_has_a_verdict(found):
@@ -42,7 +42,7 @@ def test_results_that_can_be_read_off_the_published_tables(found, key, ours, ver
 
 
 def test_verdicts_follow_the_posterior():
-    fit = fit_hierarchical(davis.counts(), "liu", seed=1, draws=5000)
+    fit = fit_hierarchical(davis.counts(), seed=1, draws=5000)
     fit["posterior"]["mu_c"] = fit["posterior"]["mu_c"] - 0.5
     verdicts = keyed(liu.check_claims(fit))["verdict"]
     moved = ["table_mu_c", "none_biased", "all_unbiased", "h_best", "beta_none"]
