@@ -7,6 +7,7 @@ parts:
       - file: notebooks/start/what_reproduced
       - file: notebooks/start/sdt_primer
       - file: notebooks/start/explorers
+      - file: book/which_analysis
   - caption: Mech (2022)
     numbered: 1
     chapters:
@@ -51,12 +52,15 @@ parts:
       - file: book/teaching/translation
   - caption: Manual
     chapters:
-      - file: book/manual/build
+      - file: book/manual/analyze
+      - file: book/manual/files
       - file: book/manual/studies
+      - file: book/manual/output
       - file: book/manual/library
+      - file: book/manual/reference
+      - file: book/manual/build
       - file: book/manual/performance
       - file: book/manual/architecture
-      - file: book/manual/analyze
   - caption: Appendix
     chapters:
       - file: book/references

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+import sdtlib
 from sdtlib.book.chapters import find
 from sdtlib.cli import main, parser
 from sdtlib.design import design
+from sdtlib.models.methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -46,7 +48,11 @@ def folder(tmp_path, monkeypatch):
     shutil.copy(ROOT / "book/manual/design.yml", tmp_path)
     monkeypatch.chdir(tmp_path)
     # Everything up to these is real. The build runs the chapters, and other tests these functions.
-    for name in ("book.site.build_site", "book.report.write_report", "course.folder.write_course"):
+    for name in (
+        "book.site.build_site",
+        "book.report.write_report",
+        "book.course.folder.write_course",
+    ):
         monkeypatch.setattr(f"sdtlib.{name}", lambda *_: None)
     return tmp_path
 
@@ -60,6 +66,16 @@ def test_commands_run_in_the_order_shown(page, folder):
 def test_the_python_example_of_an_analysis_runs(folder):
     exec("".join(blocks("analyze.md", "python")), {})
     assert (folder / "results/estimates.csv").exists()
+
+
+def test_a_method_is_added_as_the_architecture_page_says(monkeypatch):
+    monkeypatch.setitem(METHODS, "people", None)
+    del METHODS["people"]
+    exec(blocks("architecture.md", "python")[0], {})
+    trials = sdtlib.simulate(sdtlib.Design(), seed=1)
+    assert "item" not in sdtlib.fit(trials, "people", seed=1).formula
+    assert sdtlib.analyze(trials, ["people"], draws=200).recommended == "people"
+    assert (sdtlib.power(sdtlib.Design(), 2, ["people"]).summary()["failed"] == 0).all()
 
 
 def test_every_command_and_option_is_in_the_manual():

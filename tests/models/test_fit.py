@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
 
-import sdtlib
 from sdtlib import Design, InputError, fit, simulate
 from sdtlib.design.simulation import draw_deviations, stream
-from sdtlib.models.methods import METHODS, Method, register
-from sdtlib.models.probit import Glmm
 
 DESIGN = Design(
     participants=120, items=200, dprime=1.2, criterion=0.3, dprime_diff=0.5, criterion_diff=-0.4,
@@ -74,18 +71,3 @@ def test_a_fit_shows_a_short_summary_in_which_labels_stay_text():
     panels[0].figure.canvas.draw()
     cells = fitted.estimates(by_condition=True)["estimate"]
     assert [y for ax in panels for y in ax.lines[0].get_ydata()] == cells.tolist()
-
-
-def test_a_method_is_added_in_one_place(monkeypatch):
-    class SlopesByPerson(Glmm):
-        @property
-        def varying(self):
-            return {"participant": self.coding.varying["participant"]}
-
-    monkeypatch.setitem(METHODS, "people", None)
-    del METHODS["people"]
-    register(Method("people", "People only", "model of people", SlopesByPerson))
-    trials = simulate(Design(), seed=1)
-    assert "item" not in fit(trials, "people", seed=1).formula
-    assert len(sdtlib.analyze(trials, ["people"], draws=200).estimates) == 4
-    assert (sdtlib.power(Design(), 2, ["people", "hierarchical"]).summary()["failed"] == 0).all()
