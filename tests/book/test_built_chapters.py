@@ -7,6 +7,7 @@ import pytest
 from chapter_checks import check_answer, check_pasted
 
 from sdtlib.base.paths import book_root
+from sdtlib.book import toc
 from sdtlib.book.chapters import Chapter, listed
 from sdtlib.book.course import checks
 from sdtlib.book.course.exercises import exercises
@@ -34,8 +35,7 @@ def run(request):
 
 
 def test_pasted_code_gives_the_pages_numbers(run):
-    path = run.chapter.path.relative_to(book_root()).with_suffix(".html")
-    page = SITE / ("index.html" if run.chapter.path == listed()[0] else path)
+    page = SITE / f"{toc.document(run.chapter.path.relative_to(book_root()))}.html"
     check_pasted(page.read_bytes(), run, SLOW_IMPORTS)
 
 
