@@ -57,7 +57,7 @@ slopes = {
     mech.UNDECIDED: "is not shown to fail",
 }[status["glmm"]]
 failed = "; ".join(
-    f"“{escape(row.claim)}” ({name})"
+    f"“{escape(row.claim)}” ({'Davis, in Liu' if 'Davis' in row.source else name})"
     for name, rows in claims.items()
     for row in rows[rows["verdict"] == NOT_REPRODUCED].itertuples()
 )
@@ -66,14 +66,13 @@ say(f"""
 finds one in {rate["glm"]:.0%}, where it promises {ALPHA:.0%}. {ttest} ({rate["point"]:.1%}). A
 mixed model with slopes {slopes} ({rate["glmm"]:.1%}).
 
-**Feedback.** With no feedback, listeners set their criterion {number(criteria["mean"]["none"])}
-standard deviations too far towards "no"; with full feedback, {number(criteria["mean"]["all"])}.
-With incomplete feedback, a bias is clear in {biased.sum()} of {len(biased)} conditions
-({{numref}}`fig-findings`).
+**Feedback.** Without it, listeners lean {number(criteria["mean"]["none"])} standard deviations
+towards "no"; with all of it, {number(criteria["mean"]["all"])}. A bias is clear under
+{biased.sum()} of the {len(biased)} incomplete kinds ({{numref}}`fig-findings`).
 
-**The score.** Our results agree with {table1["rate_agrees"].sum()} of the {len(table1)} rates in
-{{cite:t}}`mech2022`, and {table2["agrees"].sum()} of the {len(table2)} estimates in
-{{cite:t}}`liu2020`. Claims that did **not** reproduce: {failed or "none in this run"}.
+**The score.** We match {table1["rate_agrees"].sum()} of {len(table1)} rates in
+{{cite:t}}`mech2022` and {table2["agrees"].sum()} of {len(table2)} estimates in
+{{cite:t}}`liu2020`. **Not reproduced:** {failed or "nothing in this run"}.
 """)
 
 # %%
