@@ -1,6 +1,8 @@
-"""What a fit found, in plain sentences: the headline of an analysis."""
+"""What a fit found, in plain sentences: the headline of an analysis, and its paper's results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,18 @@ import pandas as pd
 from sdtlib.analysis.unknown_sigma import PLAUSIBLE, SIGMAS
 from sdtlib.base.markup import interval, listing, number
 from sdtlib.base.standards import ALPHA
+from sdtlib.design.predictors import Covariate, Factor, Predictor
 from sdtlib.design.quantities import Quantity, effect_label
 from sdtlib.models.fit import Fit
 from sdtlib.models.summary import side
 
-#: After a term's overall test, at most this many of its contrasts are named.
+#: A finding names at most this many contrasts, and as many simple effects.
 MOST_CONTRASTS = 6
 NO_SPREAD = "the participants' scores are too few, or too alike, to show any spread"
+PAST = {
+    "is": "was", "are": "were", "shows": "showed", "varies": "varied", "differs": "differed",
+    "interact": "interacted", "rises": "rose", "falls": "fell", "cannot": "could not",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class Finding:
         Whether its interval excludes 0, or its overall test is significant.
     depends_on_sigma
         Whether it was found, but would not be under some plausible σ.
+    named
+        The rows of `Fit.estimates` that the evidence quotes.
     """
 
     claim: str
@@ -40,146 +49,249 @@ class Finding:
     term: str
     found: bool
     depends_on_sigma: bool = False
+    named: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.claim}: {self.evidence}."
 
 
-def findings(fit: Fit, sigma_ranges: pd.DataFrame) -> list[Finding]:
-    """The averages, and then each term's effect on sensitivity and on c."""
-    estimates = fit.estimates().query("at == ''")
-    tests = {(row.effect, row.term): row for row in fit.tests().itertuples()}
-    marginal = sigma_ranges[sigma_ranges["at"] == ""]
-    ranges = {(row.effect, row.term, row.contrast): row for row in marginal.itertuples()}
-    result = []
-    for (effect, term), rows in estimates.groupby(["effect", "term"], sort=False):
-        measure = Quantity(effect, {}).measure
-        if not term:
-            result += [
-                _average(fit, row) for row in rows.itertuples() if _leads(fit, measure, True)
-            ]
-        elif (effect, term) in tests and _leads(fit, measure):
-            result.append(_overall(fit, tests[effect, term], rows, ranges))
-        elif _leads(fit, measure):
-            for row in rows.itertuples():
-                evidence = f"{row.contrast} = " if row.contrast else "the slope is "
-                claim = _claim(fit, effect, term, side(row.low, row.high), np.isfinite(row.low))
-                found = bool(side(row.low, row.high))
-                finding = Finding(claim, evidence + quoted(fit, row), effect, term, found)
-                result.append(_allow_for_sigma(finding, ranges.get((effect, term, row.contrast))))
-    return result
+def findings(fit: Fit, sigma_ranges: pd.DataFrame, paper: bool = False) -> list[Finding]:
+    """The averages, and then each term's effect on sensitivity and on c.
+
+    For a ``paper`` they are in the past tense, and point estimates come with their t-tests.
+    """
+    return _Writer(fit, sigma_ranges, paper).findings()
 
 
 def quoted(fit: Fit, row: Any) -> str:
     """An estimate with its interval, or with the reason why it has none."""
     if not np.isfinite(row.estimate):
-        return "undefined, because an uncorrected rate of 0 or 1 is infinite as a z-score"
+        return "undefined, for want of finite z-scores from enough participants"
+    digits = decimals(row)
     if np.isfinite(row.low):
-        digits = decimals(row)
-        kind = "CI" if fit.posterior is None else "CrI"
-        return f"{number(row.estimate, digits)}, 95% {kind} {interval(row.low, row.high, digits)}"
-    return f"{number(row.estimate)}, with no interval, because {NO_SPREAD}"
+        ends = interval(row.low, row.high, digits)
+        return f"{number(row.estimate, digits)}, 95% {interval_name(fit)} {ends}"
+    return f"{number(row.estimate, digits)}, with no interval, because {NO_SPREAD}"
+
+
+def interval_name(fit: Fit) -> str:
+    """The abbreviation of a confidence or a credible interval."""
+    return "CI" if fit.posterior is None else "CrI"
 
 
 def decimals(row: Any) -> int:
     """Two, or as many as a slope per unit needs to show its interval's width."""
-    if not row.effect.endswith("_slope"):
+    width = row.high - row.low
+    if not (row.effect.endswith("_slope") and width > 0):
         return 2
-    return int(np.clip(1 - np.floor(np.log10(row.high - row.low)), 2, 12))
+    return int(np.clip(1 - np.floor(np.log10(width)), 2, 12))
+
+
+def p_words(p: float) -> str:
+    """A p-value, as a paper gives it.
+
+    >>> p_words(0.0312), p_words(0.0002), p_words(1.0)
+    ('p = .031', 'p < .001', 'p > .999')
+    """
+    if not 0.001 <= p <= 0.999:
+        return "p < .001" if p < 0.001 else "p > .999"
+    return f"p = {f'{p:.3f}'.removeprefix('0')}"
 
 
 def overall_words(test: Any) -> str:
     """An overall test, as a paper gives it."""
     if not np.isfinite(test.p):
         return "too few participants, or too little spread, for an overall test"
-    p = "p < .001" if test.p < 0.001 else f"p = {f'{test.p:.3f}'.removeprefix('0')}"
     if np.isnan(test.error_df):
-        return f"posterior contour {p}"
-    df = ", ".join(f"{round(value, 1):g}".replace("inf", "∞") for value in (test.df, test.error_df))
-    return f"F({df}) = {number(test.statistic)}, {p}"
+        return f"posterior contour {p_words(test.p)}"
+    degrees = f"{_degrees(test.df)}, {_degrees(test.error_df)}"
+    return f"F({degrees}) = {number(test.statistic)}, {p_words(test.p)}"
 
 
-def _leads(fit: Fit, measure: str, average: bool = False) -> bool:
-    """Whether a measure belongs in the headline."""
-    return measure in fit.model.headline or (average and measure == "sigma")
+def t_words(row: Any) -> str:
+    """A point estimate's test against 0; empty, if the row has none."""
+    if not np.isfinite(getattr(row, "t", np.nan)):
+        return ""
+    statistic = "z" if np.isinf(row.df) else f"t({_degrees(row.df)})"
+    return f"{statistic} = {number(row.t)}, {p_words(row.p)}"
 
 
-def _average(fit: Fit, row: Any) -> Finding:
-    null = 1 if row.effect == "sigma" else 0
-    direction = side(row.low - null, row.high - null)
-    no, yes = '"no"', '"yes"'
+def leanings(fit: Fit) -> tuple[str, str]:
+    """The answers that a positive and a negative c favour."""
     if fit.model.settings.task == "2afc":
-        no, yes = "the second alternative", "the first alternative"
-    subject, above, neither, below = {
-        "criterion": (
-            "The criterion",
-            f"shows a bias towards {no}",
-            "shows no clear bias",
-            f"shows a bias towards {yes}",
-        ),
-        "sigma": (
-            "The evidence",
-            "varies more on signal trials than on noise trials",
-            "is not shown to vary more on either kind of trial",
-            "varies less on signal trials than on noise trials",
-        ),
-        fit.model.measures[0]: (
-            "Sensitivity",
-            "is better than guessing",
-            "is not shown to differ from guessing",
-            "is below guessing",
-        ),
-    }.get(row.effect, (effect_label(row.effect), "is above 0", "may be 0", "is below 0"))
-    verdict = {1: above, 0: neither, -1: below}[direction]
-    claim = f"{subject} {verdict if np.isfinite(row.low) else 'cannot be tested'}"
-    evidence = f"{effect_label(row.effect)} = {quoted(fit, row)}"
-    return Finding(claim, evidence, row.effect, "", bool(direction))
+        return "the second alternative", "the first alternative"
+    return '"no"', '"yes"'
 
 
-def _claim(fit: Fit, effect: str, term: str, direction: int, testable: bool) -> str:
-    name = effect_label(Quantity(effect, {}).measure)
-    predictors = next(t.predictors for t in fit.coding.terms if t.label == term)
-    if not testable:
-        return f"The effect of {term} on {name} cannot be tested"
-    if len(predictors) > 1:
-        verb = "interact" if direction else "are not shown to interact"
-        return f"For {name}, {listing(predictor.name for predictor in predictors)} {verb}"
-    if effect.endswith("_slope"):
-        verb = {1: "rises", 0: "is not shown to change", -1: "falls"}[direction]
-        return f"{name} {verb} with {term}"
-    return f"{name} {'differs' if direction else 'is not shown to differ'} by {term}"
+@dataclass(frozen=True)
+class _Writer:
+    fit: Fit
+    sigma_ranges: pd.DataFrame
+    paper: bool
 
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        return self.fit.estimates()
 
-def _overall(fit: Fit, test: Any, rows: pd.DataFrame, ranges: dict) -> Finding:
-    """A term of several contrasts: its test, and then the clearest contrasts that bear it out."""
-    found = bool(test.p < ALPHA)
-    claim = _claim(fit, test.effect, test.term, found, np.isfinite(test.p))
-    evidence = overall_words(test)
-    clear = [row for row in rows.itertuples() if side(row.low, row.high)] if found else []
-    if len(clear) > MOST_CONTRASTS:
-        evidence += f". Of {len(clear)} contrasts whose interval excludes 0, the clearest are these"
-        clear = sorted(clear, key=lambda row: -abs(row.estimate / row.se))[:MOST_CONTRASTS]
-    for row in clear:
-        span = ranges.get((row.effect, row.term, row.contrast))
-        only = f", only {_condition_on_sigma(span)}" if span and not span.robust else ""
-        evidence += f"; {row.contrast} = {quoted(fit, row)}{only}"
-    finding = Finding(claim, evidence, test.effect, test.term, found)
-    return _allow_for_sigma(finding, ranges.get((test.effect, test.term, "")))
+    @cached_property
+    def spans(self) -> dict[tuple[str, ...], Any]:
+        rows = self.sigma_ranges.itertuples()
+        return {(row.effect, row.term, row.contrast, row.at): row for row in rows}
 
+    def findings(self) -> list[Finding]:
+        tests = {(row.effect, row.term): row for row in self.fit.tests().itertuples()}
+        marginal, result = self.estimates[self.estimates["at"] == ""], []
+        for (effect, term), table in marginal.groupby(["effect", "term"], sort=False):
+            leads = Quantity(effect, {}).measure in self.fit.model.headline
+            rows = list(table.itertuples())
+            if not term and (leads or effect == "sigma"):
+                result.append(self.average(rows[0]))
+            elif leads and (effect, term) in tests:
+                result.append(self.with_simple_effects(self.overall(tests[effect, term], rows)))
+            elif leads:
+                result += [self.with_simple_effects(self.contrast(row)) for row in rows]
+        return result
 
-def _allow_for_sigma(finding: Finding, span: Any) -> Finding:
-    if span is None:
-        return finding
-    claim, condition = finding.claim, _condition_on_sigma(span)
-    if span.robust:
-        evidence = f"{finding.evidence}. Although c changes too, this holds {condition}"
-    else:
-        claim = f"The effect of {finding.term} on d′ may be an artefact of its effect on c"
+    def average(self, row: Any) -> Finding:
+        null = 1 if row.effect == "sigma" else 0
+        direction = side(row.low - null, row.high - null)
+        no, yes = leanings(self.fit)
+        subject, above, neither, below = {
+            "criterion": (
+                "The criterion",
+                f"shows a bias towards {no}",
+                "shows no clear bias",
+                f"shows a bias towards {yes}",
+            ),
+            "sigma": (
+                "The evidence",
+                "varies more on signal trials than on noise trials",
+                "is not shown to vary more on either kind of trial",
+                "varies less on signal trials than on noise trials",
+            ),
+            self.fit.model.measures[0]: (
+                "Sensitivity",
+                "is better than guessing",
+                "is not shown to differ from guessing",
+                "is below guessing",
+            ),
+        }.get(
+            row.effect,
+            (effect_label(row.effect), "is above 0", "is not shown to differ from 0", "is below 0"),
+        )
+        verdict = {1: above, 0: neither, -1: below}[direction]
+        claim = f"{subject} {self.tense(verdict if np.isfinite(row.low) else 'cannot be tested')}"
+        return Finding(claim, self.value(row), row.effect, "", bool(direction), named=(row.Index,))
+
+    def contrast(self, row: Any) -> Finding:
+        direction = side(row.low, row.high)
+        claim = self.claim(row.effect, row.term, direction, np.isfinite(row.low))
+        finding = Finding(
+            claim, self.value(row), row.effect, row.term, bool(direction), named=(row.Index,)
+        )
+        return self.allow_for_sigma(finding, row.contrast)
+
+    def overall(self, test: Any, rows: list[Any]) -> Finding:
+        """A term of several contrasts: its test, and then the contrasts that bear it out."""
+        found = bool(test.p < ALPHA)
+        claim = self.claim(test.effect, test.term, found, np.isfinite(test.p))
+        finding = Finding(claim, overall_words(test), test.effect, test.term, found)
+        finding = self.allow_for_sigma(finding, "")
+        if not found:
+            return finding
+        clear = [row for row in rows if side(row.low, row.high)]
+        if not clear:
+            none = f"No single contrast {self.tense('is')} clear"
+            return replace(finding, evidence=f"{finding.evidence}. {none}")
+        lead = f"Contrasts with an interval that excludes 0 ({len(clear)} of {len(rows)})"
+        return self.naming(finding, lead, clear)
+
+    def with_simple_effects(self, finding: Finding) -> Finding:
+        """An interaction that was found, with one predictor's effect at each level of the rest."""
+        predictors = self.predictors(finding.term)
+        sliced = min(reversed(predictors), key=_slicing_order)
+        others = [predictor for predictor in predictors if predictor is not sliced]
+        factors = [predictor for predictor in others if isinstance(predictor, Factor)]
+        if not (finding.found and others and factors == others):
+            return finding
+        levels = product(*([f"{f.name}={level}" for level in f.levels] for f in factors))
+        table = self.estimates
+        wanted = (table["effect"] == finding.effect) & (table["term"] == sliced.name)
+        rows = list(table[wanted & table["at"].isin(map(", ".join, levels))].itertuples())
+        return self.naming(finding, f"Simple effects of {sliced.name}", rows) if rows else finding
+
+    def naming(self, finding: Finding, lead: str, rows: list[Any]) -> Finding:
+        if len(rows) > MOST_CONTRASTS:
+            lead += f", the clearest {MOST_CONTRASTS}"
+            rows = sorted(rows, key=lambda row: -np.nan_to_num(abs(row.estimate / row.se)))
+        rows, parts = rows[:MOST_CONTRASTS], []
+        for row in rows:
+            span = self.spans.get((row.effect, row.term, row.contrast, row.at))
+            only = f", but only {_condition_on_sigma(span)}" if span and not span.robust else ""
+            parts.append(self.value(row) + only)
+        evidence = f"{finding.evidence}. {lead}: {'; '.join(parts)}"
+        named = (*finding.named, *(row.Index for row in rows))
+        return replace(finding, evidence=evidence, named=named)
+
+    def allow_for_sigma(self, finding: Finding, contrast: str) -> Finding:
+        if (span := self.spans.get((finding.effect, finding.term, contrast, ""))) is None:
+            return finding
+        condition = _condition_on_sigma(span)
+        if span.robust:
+            too = f"Although c {self.tense('differs')} too, this holds {condition}"
+            return replace(finding, evidence=f"{finding.evidence}. {too}")
+        claim = f"The {self.effect_name(finding.term)} on d′ may be an artefact of its effect on c"
         evidence = (
             f"with equal variances, {finding.evidence}. That holds only {condition}; yes/no data "
             f"cannot show σ, and {PLAUSIBLE[0]:g} to {PLAUSIBLE[1]:g} is usual"
         )
-    return Finding(claim, evidence, finding.effect, finding.term, True, not span.robust)
+        return replace(finding, claim=claim, evidence=evidence, depends_on_sigma=True)
+
+    def claim(self, effect: str, term: str, direction: int, testable: bool) -> str:
+        name, predictors = effect_label(Quantity(effect, {}).measure), self.predictors(term)
+        if not testable:
+            return f"The {self.effect_name(term)} on {name} {self.tense('cannot be tested')}"
+        if len(predictors) > 1:
+            verb = self.tense("interact" if direction else "are not shown to interact")
+            return f"For {name}, {listing(predictor.name for predictor in predictors)} {verb}"
+        if effect.endswith("_slope"):
+            verb = {1: "rises", 0: "is not shown to change", -1: "falls"}[direction]
+            return f"{name} {self.tense(verb)} with {term}"
+        verb = self.tense("differs" if direction else "is not shown to differ")
+        return f"{name} {verb} by {term}"
+
+    def value(self, row: Any) -> str:
+        """What a row estimates, and its numbers."""
+        name = row.contrast or effect_label(row.effect)
+        if row.effect.endswith("_slope"):
+            units = [p.name for p in self.predictors(row.term) if isinstance(p, Covariate)]
+            name = f"slope per unit of {' and of '.join(units)}"
+            name = f"{name}, {row.contrast}" if row.contrast else name
+        if row.at:
+            name += f" (at {row.at})"
+        test = t_words(row) if self.paper else ""
+        return ", ".join(filter(None, [f"{name} = {quoted(self.fit, row)}", test]))
+
+    def effect_name(self, term: str) -> str:
+        names = [predictor.name for predictor in self.predictors(term)]
+        return f"joint effect of {listing(names)}" if len(names) > 1 else f"effect of {term}"
+
+    def predictors(self, term: str) -> tuple[Predictor, ...]:
+        return next(known.predictors for known in self.fit.coding.terms if known.label == term)
+
+    def tense(self, phrase: str) -> str:
+        """A phrase that begins with its verb."""
+        verb, *rest = phrase.split(" ")
+        return " ".join([PAST[verb], *rest]) if self.paper else phrase
+
+
+def _slicing_order(predictor: Predictor) -> int:
+    """The fewer contrasts a predictor has, the fewer simple effects there are to read."""
+    return len(predictor.levels) if isinstance(predictor, Factor) else 0
+
+
+def _degrees(value: float) -> str:
+    return f"{round(value, 1):g}".replace("inf", "∞")
 
 
 def _condition_on_sigma(span: Any) -> str:

@@ -1,58 +1,152 @@
 """The picture of a fit: each condition's estimates, as an interaction plot."""
 
-from collections.abc import Sequence
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
 
 from sdtlib.base.errors import unknown
 from sdtlib.design.coding import Coding
+from sdtlib.design.predictors import Factor
 from sdtlib.design.quantities import effect_label
 
-MARKERS = "os^DvPX*"
+MARKERS = "os^DvPX"
 #: The lines of one panel share this much of the space between two levels.
-DODGE = 0.3
+DODGE = 0.5
+#: About this many characters fit side by side under a panel. Longer labels go down the side.
+ACROSS = 36
+#: Inches: the figure's width, and the greatest height that fits on a page.
+WIDTH, TALLEST = 7.2, 9.0
+LETTERS_AN_INCH = 11
 
 
 def plot_conditions(
-    estimates: pd.DataFrame, coding: Coding, measures: Sequence[str] | None = None
+    estimates: pd.DataFrame,
+    coding: Coding,
+    measures: Sequence[str] | None = None,
+    scores: pd.DataFrame | None = None,
 ) -> np.ndarray:
-    """A panel for each measure. The factor with most levels runs along it; the rest make lines."""
+    """A panel for each measure. The factor with most levels runs along it; the next makes lines.
+
+    ``scores`` has a ``condition`` column, and those of its columns that are measures become dots.
+    """
     known = list(estimates["effect"].unique())
     for measure in measures or ():
         if measure not in known:
             raise unknown("measure", measure, known)
     measures = measures or [name for name in known if name == known[0] or name == "criterion"]
-    along = max(coding.factors, key=lambda factor: len(factor.levels), default=None)
-    lines = _lines(coding, along)
+    by_size = sorted(coding.factors, key=lambda factor: -len(factor.levels))
+    traced, placed = by_size[1:2], [*by_size[2:], *by_size[:1]]
+    line, lines = _combinations(coding, traced)
+    place, places = _combinations(coding, placed)
+    # A line joins the levels of one factor, and breaks where another changes.
+    run = place // (len(placed[-1].levels) if placed else 1)
+    position = place + DODGE * ((line + 0.5) / len(lines) - 0.5)
+    longest_word = max(_width(word) for label in places for word in label.split() or [""])
+    upright = max(longest_word + 1, max(map(_width, places)) / 2) * len(places) <= ACROSS
+    height = 3.4 if upright else min(1.6 + len(places) * max(0.36, 0.08 * len(lines)), TALLEST)
+    conditions = coding.conditions["condition"]
+
+    def xy(positions: Iterable[float], values: Iterable[float]) -> tuple:
+        return (positions, values) if upright else (values, positions)
+
     with plt.rc_context({"text.parse_math": False}):
-        figure, panels = plt.subplots(
-            1, len(measures), figsize=(7.2, 3.4), squeeze=False, layout="constrained"
-        )
-        for ax, measure in zip(panels[0], measures, strict=True):
+        figure, [panels] = plt.subplots(
+            1, len(measures), figsize=(WIDTH, height), squeeze=False, layout="constrained",
+            sharey=not upright,
+        )  # fmt: skip
+        for ax, measure in zip(panels, measures, strict=True):
             rows = estimates[estimates["effect"] == measure].set_index("condition")
-            for k, (label, conditions) in enumerate(lines.items()):
-                own = rows.reindex(conditions)
-                x = np.arange(len(own)) + DODGE * ((k + 0.5) / len(lines) - 0.5)
-                [line] = ax.plot(x, own["estimate"], marker=MARKERS[k % len(MARKERS)], label=label)
-                ax.vlines(x, own["low"], own["high"], color=line.get_color())
-            levels = along.levels if along else ("All trials",)
-            slant = {"rotation": 40, "ha": "right"} if len("".join(levels)) > 28 else {}
-            ax.set_xticks(range(len(levels)), levels, **slant)
-            ax.set(xlabel=along.name if along else "", ylabel=effect_label(measure))
-            ax.set_xlim(-0.5, len(levels) - 0.5)
-        if len(lines) > 1:
-            others = ", ".join(factor.name for factor in coding.factors if factor is not along)
-            figure.legend(panels[0, 0].lines, list(lines), title=others, loc="outside right upper")
-    return panels[0]
+            rows = rows.reindex(conditions).assign(position=position, line=line, run=run)
+            handles = {}
+            for (k, _), own in rows.groupby(["line", "run"]):
+                look = {"color": f"C{k}", "marker": MARKERS[k % len(MARKERS)]}
+                [handles[k]] = ax.plot(*xy(own["position"], own["estimate"]), **look)
+                bars = ax.vlines if upright else ax.hlines
+                bars(own["position"], own["low"], own["high"], color=f"C{k}")
+            if scores is not None and measure in scores:
+                dots = scores[["condition", measure]].join(rows, on="condition", how="inner")
+                spread = DODGE / len(lines) / 4
+                beside = np.random.default_rng(0).uniform(0.4 * spread, 1.6 * spread, len(dots))
+                ax.scatter(
+                    *xy(dots["position"] + beside, dots[measure]), s=9, alpha=0.3, linewidths=0,
+                    c=[f"C{k}" for k in dots["line"]], zorder=1,
+                )  # fmt: skip
+            _label(ax, placed, places, effect_label(measure), upright)
+        if traced:
+            legend(figure, list(handles.values()), lines, traced[0].name)
+    return panels
 
 
-def _lines(coding: Coding, along: object) -> dict[str, list[str]]:
-    """The conditions on each line, under the levels that they have in common."""
-    lines: dict[str, list[str]] = {}
-    for name, numbers in zip(coding.conditions["condition"], coding.levels, strict=True):
-        pairs = zip(coding.factors, numbers, strict=True)
-        label = ", ".join(factor.levels[level] for factor, level in pairs if factor is not along)
-        lines.setdefault(label, []).append(name)
-    return lines
+def legend(
+    figure: Figure | SubFigure, handles: Sequence[Artist], labels: Sequence[str], title: str
+) -> None:
+    """A legend under a figure, in as many columns as its labels allow."""
+    labels = fitted_labels(labels, 40, 2)
+    widest = max(_width(line) for label in labels for line in label.split("\n"))
+    columns = int(figure.bbox.width / figure.dpi * LETTERS_AN_INCH // (widest + 7))
+    [title] = fitted_labels([title], 60, 1)
+    figure.legend(handles, labels, title=title, loc="outside lower center", ncols=max(columns, 1))
+
+
+def fitted_labels(labels: Sequence[str], width: int, lines: int) -> list[str]:
+    """Labels wrapped to about ``width`` Latin letters, and still unlike each other.
+
+    One that needs more ``lines`` loses its middle. If any then read alike, all are numbered.
+
+    Examples
+    --------
+    >>> fitted_labels(["deep study", "words that were read aloud"], 12, 1)
+    ['deep study', 'words… aloud']
+    >>> fitted_labels(["a list of 10 long words", "a list of 20 long words"], 12, 1)
+    ['1. a lis… words', '2. a lis… words']
+    """
+
+    def fitted(label: str) -> str:
+        room = max(width * len(label) // max(_width(label), 1), 3)
+        if len(wrapped := textwrap.wrap(label, room)) > lines:
+            head, tail = (room * lines - 1) // 2, room * lines // 2
+            label = f"{label[:head]}…{label[-tail:]}"
+            wrapped = [label[start : start + room] for start in range(0, len(label), room)]
+        return "\n".join(wrapped)
+
+    result = [fitted(label) for label in labels]
+    if len(set(result)) < len(set(labels)):
+        return [f"{count}. {label}" for count, label in enumerate(result, 1)]
+    return result
+
+
+def _width(text: str) -> int:
+    """Chinese, Japanese and Korean characters are as wide as two Latin letters."""
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def _combinations(coding: Coding, factors: Sequence[Factor]) -> tuple[np.ndarray, list[str]]:
+    """Each condition's number among the combinations of some factors' levels, and their labels."""
+    number = np.zeros(len(coding.conditions), dtype=int)
+    for factor in factors:
+        number = number * len(factor.levels) + coding.levels[:, coding.factors.index(factor)]
+    levels = product(*(factor.levels for factor in factors))
+    return number, [", ".join(names) or "All trials" for names in levels]
+
+
+def _label(
+    ax: Axes, factors: Sequence[Factor], places: Sequence[str], measure: str, upright: bool
+) -> None:
+    [names] = fitted_labels([", ".join(factor.name for factor in factors)], ACROSS, 2)
+    if upright:
+        ax.set_xticks(range(len(places)), fitted_labels(places, ACROSS // len(places), 3))
+        ax.set(xlabel=names, ylabel=measure, xlim=(-0.5, len(places) - 0.5))
+    else:
+        crowded = len(places) > 20
+        labels = fitted_labels(places, 30, 1 if crowded else 2)
+        ax.set_yticks(range(len(places)), labels, fontsize="small" if crowded else None)
+        ax.set(xlabel=measure, ylabel=names, ylim=(len(places) - 0.5, -0.5))
+        ax.label_outer()

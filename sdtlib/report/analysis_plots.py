@@ -1,6 +1,6 @@
-"""Figures of one data set's analysis, drawn from the tables of `sdtlib.analyze`."""
+"""Figures of one data set's analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -9,54 +9,42 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
-from sdtlib.base import markup
-from sdtlib.base.markup import EFFECT_LABELS
-from sdtlib.report import style
-from sdtlib.report.style import BLUE, GREEN, GREY, INK, PALETTE
+from sdtlib.analysis.results import Analysis
+from sdtlib.design.quantities import Quantity, effect_label
+from sdtlib.models.methods import METHODS
+from sdtlib.models.plot import MARKERS, fitted_labels, legend, plot_conditions
+from sdtlib.report import roc_plots, style
+from sdtlib.report.analysis_tables import own_scores
+from sdtlib.report.style import BLUE, GREY, INK, PALETTE
 
-METHOD_LABELS = markup.METHOD_LABELS | {"hierarchical": "Hierarchical model"}
-METHOD_COLOURS = style.METHOD_COLOURS | {"hierarchical": GREEN}
-MARKERS = "os^DvP"
 MAX_PANELS = 8
-EFFECTS = ("dprime", "criterion")
+#: More conditions than this cannot be told apart by colour.
+MOST_COLOURS = 6
 
 
-def effect_label(effect: str, contrast: str) -> str:
-    """An effect's name, with its conditions if it is a contrast.
-
-    >>> effect_label("dprime_diff", "deep − shallow")
-    'Difference in d′, deep − shallow'
-    """
-    return EFFECT_LABELS[effect] + f", {contrast}" * bool(contrast)
+def conditions(analysis: Analysis) -> np.ndarray:
+    """The recommended estimates in each condition, beside each person's own."""
+    fit = analysis.fit
+    estimates = fit.estimates(by_condition=True)
+    return plot_conditions(estimates, fit.coding, fit.model.headline, own_scores(analysis))
 
 
-def conditions(estimates: pd.DataFrame, participants: pd.DataFrame) -> np.ndarray:
-    """d′ and c in each condition: one method's estimates, above each person's own."""
-    labels = list(estimates["condition"].unique())
-    panels = _panels(2, 1.0 + 0.6 * len(labels), sharey=True)
-    jitter = np.random.default_rng(0)
-    for ax, effect in zip(panels, EFFECTS, strict=True):
-        for k, row in enumerate(estimates[estimates["effect"] == effect].itertuples()):
-            own = participants.loc[participants["condition"] == row.condition, effect]
-            heights = k + jitter.uniform(0.1, 0.35, len(own))
-            ax.scatter(own, heights, s=12, color=_colour(k), alpha=0.4, linewidths=0)
-            _interval(ax, row, k - 0.12, _colour(k))
-        ax.axvline(0, color=GREY, linestyle=":", linewidth=1)
-    panels[0].set(xlabel="Sensitivity d′", ylim=(len(labels) - 0.4, -0.5))
-    panels[0].set_yticks(range(len(labels)), map(_short, labels))
-    panels[1].set_xlabel("Criterion c")
-    return panels
-
-
-def methods(estimates: pd.DataFrame) -> np.ndarray:
-    """A panel for each effect, with every method's interval."""
-    groups = list(estimates.groupby(["effect", "contrast"], sort=False))[:MAX_PANELS]
-    panels = _by_method([rows for _, rows in groups])
-    for ax, ((effect, contrast), rows) in zip(panels, groups, strict=False):
-        name = EFFECT_LABELS[effect.removesuffix("_diff")]
-        ax.set_title(_short(name + f", {contrast}" * bool(contrast), 32))
-        if effect != "dprime" or rows["low"].min() < 0.2:
+def methods(estimates: pd.DataFrame, sensitivity: str = "d′") -> np.ndarray:
+    """A panel for each effect, with every method's interval. Titles call d′ ``sensitivity``."""
+    keys = [name for name in ("effect", "term", "contrast") if name in estimates]
+    tables = [rows for _, rows in estimates.groupby(keys, sort=False)][:MAX_PANELS]
+    panels, titles = _by_method(tables), []
+    for ax, rows in zip(panels, tables, strict=False):
+        first = rows.iloc[0]
+        measure, term = Quantity(first["effect"], {}).measure, first.get("term", "")
+        name = sensitivity if measure == "dprime" else effect_label(measure)
+        if first["effect"].endswith("_slope"):
+            name = f"Slope of {name}"
+        titles.append(", ".join(filter(None, [name, term.replace(":", " × "), first["contrast"]])))
+        if first["effect"] != "dprime" or rows["low"].min() < 0.2:
             ax.axvline(0, color=GREY, linestyle=":", linewidth=1)
+    for ax, title in zip(panels, fitted_labels(titles, 30, 3), strict=False):
+        ax.set_title(title, fontsize="medium")
     return panels
 
 
@@ -65,93 +53,95 @@ def predictions(table: pd.DataFrame) -> np.ndarray:
     groups = list(table.groupby("feature", sort=False))
     panels = _by_method([rows for _, rows in groups])
     for ax, (feature, rows) in zip(panels, groups, strict=False):
-        ax.set_title(feature)
+        ax.set_title(fitted_labels([feature], 30, 2)[0], fontsize="medium")
         ax.axvline(rows["observed"].iloc[0], color=INK, linewidth=1.2)
     return panels
 
 
-def roc_space(participants: pd.DataFrame, dprimes: pd.Series, ax: Axes | None = None) -> Axes:
-    """Each person's raw rates, and the curve of each condition's z(H) − z(F) in ``dprimes``."""
-    ax = ax if ax is not None else plt.subplots(figsize=(4.8, 4.4))[1]
-    z = np.linspace(-6, 6, 300)
-    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-    for k, (label, dprime) in enumerate(dprimes.items()):
-        own = participants[participants["condition"] == label]
+def roc_space(analysis: Analysis) -> Axes:
+    """Each person's raw rates, and the curve of each condition's estimated d′."""
+    ax, settings = roc_plots.plane(), analysis.settings
+    rows = analysis.best(analysis.conditions).query("effect == 'dprime'")
+    looks = _looks(analysis.coding.conditions["condition"])
+    dprimes, z = dict(zip(rows["condition"], rows["estimate"], strict=True)), roc_plots.ALONG
+    curves = []
+    for label, (colour, marker) in looks.items():
+        own = analysis.participants[analysis.participants["condition"] == label]
         own = own.value_counts(["raw_false_alarm_rate", "raw_hit_rate"]).reset_index()
-        ax.plot(ndtr(z), ndtr(z + dprime), color=_colour(k))
+        distance = dprimes.get(label, np.nan) / settings.scale("dprime")
+        curves += ax.plot(ndtr(z), ndtr((z + distance) / settings.signal_sd), color=colour, lw=1.2)
         ax.scatter(
-            own["raw_false_alarm_rate"], own["raw_hit_rate"], color=_colour(k), alpha=0.6,
+            own["raw_false_alarm_rate"], own["raw_hit_rate"], color=colour, alpha=0.6,
             s=own["count"] * min(24, 400 / own["count"].max()), linewidths=0, clip_on=False,
-            marker=MARKERS[k % len(MARKERS)],
+            marker=marker,
         )  # fmt: skip
-    if len(dprimes) > 1:
-        ax.legend(ax.lines[1:], map(_short, dprimes.index), loc="lower right")
-    ax.set(xlabel="False-alarm rate", ylabel="Hit rate", xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    _key(ax, curves, list(looks))
     return ax
 
 
-def shrinkage(participants: pd.DataFrame, labels: Sequence[str], ax: Axes | None = None) -> Axes:
-    """A line from each person's own d′ and c to the model's estimate of them."""
-    ax = style.axes(ax, 4.0)
-    filled = []
-    for k, label in enumerate(labels):
-        own = participants[participants["condition"] == label]
-        x, y = own[["criterion", "model_criterion"]], own[["dprime", "model_dprime"]]
-        look: dict[str, Any] = {
-            "s": 22,
-            "marker": MARKERS[k % len(MARKERS)],
-            "edgecolors": _colour(k),
-        }
-        ax.plot(x.to_numpy().T, y.to_numpy().T, color=_colour(k), linewidth=0.6, alpha=0.4)
-        ax.scatter(own["criterion"], own["dprime"], facecolors="white", zorder=2, **look)
-        filled.append(ax.scatter(x.iloc[:, 1], y.iloc[:, 1], c=_colour(k), zorder=3, **look))
-    if len(labels) > 1:
-        ax.figure.legend(filled, map(_short, labels), loc="outside right upper")
-    ax.set(xlabel="Criterion c", ylabel="Sensitivity d′")
+def rating_rocs(analysis: Analysis) -> np.ndarray:
+    """The pooled ROCs of the first conditions, over those that the model simulates."""
+    assert analysis.ratings
+    pooled, simulated = analysis.ratings.data.pooled, analysis.ratings.replicated(analysis.seed)
+    labels = fitted_labels(list(pooled)[:MOST_COLOURS], 20, 2)
+    return roc_plots.of_conditions(dict(zip(labels, pooled.values(), strict=False)), simulated)
+
+
+def shrinkage(scores: pd.DataFrame, measures: Sequence[str], ax: Axes | None = None) -> Axes:
+    """A line from each person's own value of two measures to the model's estimate of them."""
+    ax, (up, across) = style.axes(ax, 4.0), measures
+    looks, filled = _looks(scores["condition"].unique()), []
+    for label, (colour, marker) in looks.items():
+        own = scores[scores["condition"] == label]
+        x, y = own[[across, f"model_{across}"]].to_numpy(), own[[up, f"model_{up}"]].to_numpy()
+        look: dict[str, Any] = {"s": 22, "marker": marker, "edgecolors": colour}
+        # One line with gaps, since thousands of separate ones are slow to draw and to save.
+        path = [np.column_stack([ends, np.full(len(own), np.nan)]).ravel() for ends in (x, y)]
+        ax.plot(*path, color=colour, linewidth=0.6, alpha=0.4)
+        ax.scatter(x[:, 0], y[:, 0], facecolors="white", zorder=2, **look)
+        filled.append(ax.scatter(x[:, 1], y[:, 1], c=colour, zorder=3, **look))
+    _key(ax, filled, list(looks))
+    ax.set(xlabel=effect_label(across), ylabel=effect_label(up))
     return ax
 
 
-def ranked(items: pd.DataFrame) -> np.ndarray:
-    """The model's values for items, from lowest to highest, in a band of their intervals."""
-    effects = [effect for effect in EFFECTS if f"model_{effect}" in items]
-    panels = style.subplots(1, len(effects), 2.8)[0]
-    for ax, effect in zip(panels, effects, strict=True):
-        name = f"model_{effect}"
-        rows, rank = items.sort_values(name), np.arange(len(items)) + 1
-        ax.vlines(rank, rows[f"{name}_low"], rows[f"{name}_high"], color=style.SKY, alpha=0.35)
-        ax.plot(rank, rows[name], ".", color=BLUE, markersize=4)
-        ax.set(xlabel="Rank", ylabel=EFFECT_LABELS[effect])
+def ranked(values: pd.DataFrame) -> np.ndarray:
+    """For each ``effect``, people's or items' estimates in rank order, with their intervals."""
+    groups = list(values.groupby("effect", sort=False))
+    panels = style.subplots(1, len(groups), 2.8)[0]
+    for ax, (effect, rows) in zip(panels, groups, strict=True):
+        rows, rank = rows.sort_values("estimate"), np.arange(len(rows)) + 1
+        ax.vlines(rank, rows["low"], rows["high"], color=style.SKY, alpha=0.5)
+        ax.plot(rank, rows["estimate"], ".", color=BLUE, markersize=4)
+        ax.set(xlabel="Rank", ylabel=effect_label(effect))
+        ax.xaxis.set_major_locator(plt.MaxNLocator(6, integer=True))
     return panels
 
 
 def _by_method(tables: list[pd.DataFrame]) -> np.ndarray:
-    names = list(tables[0]["method"])
-    panels = _panels(len(tables), 0.75 + 0.22 * len(names), sharey=True)
+    names = list(pd.concat(tables)["method"].unique())
+    count = -(-len(tables) // 2)
+    panels = style.subplots(count, 2, count * (0.9 + 0.22 * len(names)), sharey=True).ravel()
     for ax, rows in zip(panels, tables, strict=False):
-        for k, row in enumerate(rows.itertuples()):
-            _interval(ax, row, k, METHOD_COLOURS[row.method])
-        ax.locator_params(axis="x", nbins=5)
-    panels[0].set_yticks(range(len(names)), [METHOD_LABELS[name] for name in names])
+        for row in rows.itertuples():
+            height, colour = names.index(row.method), style.METHOD_COLOURS.get(row.method, GREY)
+            ax.plot([row.low, row.high], [height, height], color=colour, linewidth=2.2)
+            ax.plot(row.estimate, height, "o", color=colour)
+        ax.locator_params(axis="x", nbins=4)
+    for ax in panels[len(tables) :]:
+        ax.set_visible(False)
+    panels[0].set_yticks(range(len(names)), [METHODS[name].label for name in names])
     panels[0].set_ylim(len(names) - 0.5, -0.5)
     return panels
 
 
-def _panels(count: int, height: float, sharey: bool) -> np.ndarray:
-    rows = -(-count // 2)
-    panels = style.subplots(rows, 2, rows * height, sharey=sharey).ravel()
-    for ax in panels[count:]:
-        ax.set_visible(False)
-    return panels
+def _looks(labels: Sequence[str]) -> Mapping[str, tuple[str, str]]:
+    """Each condition's colour and marker; the same for all, if there are too many."""
+    if len(labels) > MOST_COLOURS:
+        return dict.fromkeys(labels, (BLUE, MARKERS[0]))
+    return dict(zip(labels, zip(PALETTE, MARKERS, strict=False), strict=False))
 
 
-def _interval(ax: Axes, row: pd.Series, height: float, colour: str) -> None:
-    ax.plot([row.low, row.high], [height, height], color=colour, linewidth=2.2)
-    ax.plot(row.estimate, height, "o", color=colour)
-
-
-def _colour(condition: int) -> str:
-    return PALETTE[condition % len(PALETTE)]
-
-
-def _short(label: str, width: int = 24) -> str:
-    return label if len(label) <= width else label[: width - 1] + "…"
+def _key(ax: Any, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    if 1 < len(labels) <= MOST_COLOURS:
+        legend(ax.figure, handles, labels, "")

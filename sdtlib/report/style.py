@@ -6,6 +6,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from noto_cjk_sans_jp_regular import FONT_PATH
 
@@ -14,7 +15,14 @@ SKY, PURPLE, YELLOW, INK, GREY = "#56B4E9", "#CC79A7", "#F0E442", "#222222", "#8
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, GREY, INK)
 
 SIGNAL, NOISE = BLUE, ORANGE
-METHOD_COLOURS = {"point": ORANGE, "glm": VERMILION, "glmm_intercepts": PURPLE, "glmm": BLUE}
+METHOD_COLOURS = {
+    "point": ORANGE,
+    "glm": VERMILION,
+    "glmm_intercepts": PURPLE,
+    "glmm": BLUE,
+    "hierarchical": GREEN,
+    "ratings": INK,
+}
 
 #: Inches. A figure this wide fills the page's column at about the size of its text.
 WIDTH = 7.2
@@ -63,6 +71,11 @@ STYLE: dict[Any, Any] = {
 def axes(ax: Axes | None = None, height: float = 3.6) -> Axes:
     """The given axes, or new ones as wide as the page."""
     return ax if ax is not None else plt.subplots(figsize=(WIDTH, height))[1]
+
+
+def figure(height: float) -> Figure:
+    """An empty figure as wide as the page."""
+    return plt.figure(figsize=(WIDTH, height), layout="constrained")
 
 
 def subplots(rows: int, columns: int, height: float, **shared: Any) -> np.ndarray:

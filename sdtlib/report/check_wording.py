@@ -1,0 +1,163 @@
+"""What the other methods say, whether the models fit, and what can be done next."""
+
+import numpy as np
+import pandas as pd
+
+from sdtlib.analysis.pilot import UNKNOWN, pilot_text
+from sdtlib.analysis.results import Analysis
+from sdtlib.base.markup import escape, listing, number
+from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
+from sdtlib.design.quantities import effect_label
+from sdtlib.models.fit import Fit
+from sdtlib.models.methods import METHODS
+from sdtlib.models.printing import counted
+from sdtlib.models.summary import side
+from sdtlib.report.analysis_plots import MAX_PANELS
+from sdtlib.report.analysis_tables import comparable
+from sdtlib.report.headline import bullets, sentences, some
+
+KEYS = ["effect", "term", "contrast"]
+#: How a method can mislead where people or items differ.
+WEAKNESSES = {
+    "glm": "It takes every trial to be independent. Where people or items differ, that makes it "
+    "overconfident and pulls d′ towards 0.",
+    "glmm_intercepts": "It lets the criterion vary but gives everybody and every item the same d′, "
+    "so it is overconfident wherever d′ or an effect varies.",
+    "hierarchical": "It fits each condition alone, so it cannot pair a person's conditions.",
+}
+
+
+def sensitivities(analysis: Analysis) -> str:
+    """The names that the methods give to sensitivity."""
+    fits = (analysis.fit, *analysis.fits.values())
+    return " or ".join(dict.fromkeys(effect_label(fit.model.measures[0]) for fit in fits))
+
+
+def other_methods(analysis: Analysis) -> str:
+    """How each other method's answer differs from the recommended one's, and why."""
+    others = [fit for fit in analysis.fits.values() if fit is not analysis.fit]
+    if not others:
+        return "Only one method was run, so there is nothing to compare."
+    table, lines = comparable(analysis), []
+    ours = table[table["method"] == analysis.recommended]
+    for fit in others:
+        if fit.formula and fit.formula == analysis.fit.formula:
+            words = "in this design, the same model."
+        else:
+            both = ours.merge(
+                table[table["method"] == fit.method], on=KEYS, suffixes=("", "_other")
+            )
+            words = sentences(_overall(fit, both), _weaknesses(analysis, fit), _verdicts(both))
+        lines.append(f"**{fit.model.method.label}**: {words}")
+    return (
+        f"Here the other methods are set beside the {analysis.fit.model.method.noun}. A narrower "
+        f"interval is no advantage if it comes from ignoring variability.\n\n{bullets(lines)}"
+    )
+
+
+def methods_caption(analysis: Analysis) -> str:
+    """For the figure of every method's estimates."""
+    count = len(comparable(analysis).drop_duplicates(KEYS))
+    cut = f"These are {MAX_PANELS} of the {count} effects in `estimates.csv`."
+    return sentences(
+        "Each method's estimates and 95% intervals.", cut if count > MAX_PANELS else ""
+    )
+
+
+def predictions(analysis: Analysis) -> str:
+    """Which features of the data each model reproduces."""
+    table = analysis.predictions
+    if table.empty:
+        return "No model could simulate these data again, so there are no predictions to check."
+    verdicts = []
+    for name, rows in table.groupby("method", sort=False):
+        missed = rows.loc[~rows["inside"], "feature"].str.replace("Overall", "overall")
+        verdict = f"misses {len(missed)}" if len(missed) else "reproduces them all"
+        if len(missed) and name == analysis.recommended:
+            verdict += f": the {listing(missed)}"
+        verdicts.append(f"The {METHODS[name].noun} {verdict}.")
+    return sentences(
+        "A model that describes the data should be able to produce data like them "
+        f"{{cite:p}}`gelman1996`. Here {table['feature'].nunique()} features of the data are "
+        "compared with the same features in simulations from each fit.",
+        *verdicts,
+    )
+
+
+def unchecked_sigma(analysis: Analysis) -> str:
+    """That yes and no cannot test σ, and the options that this analysis would accept."""
+    if analysis.ratings or analysis.settings.task != "yesno":
+        return ""
+    said = "Yes and no cannot test what is assumed of σ; that takes confidence ratings"
+    if analysis.sigma_known:
+        return f"{said}."
+    option = "" if analysis.data.from_counts else " (`--rating`)"
+    return f"{said}{option}. If σ is known from other work, give it with `--signal-sd`."
+
+
+def convergence(analysis: Analysis) -> str:
+    """The standard that every reported fit meets."""
+    if analysis.convergence.empty:
+        return ""
+    return (
+        f"A fit is reported only if it has converged: R-hat at most {MAX_R_HAT}, and at least "
+        f"{MIN_ESS} effective draws in the bulk and the tails {{cite:p}}`vehtari2021`. The seed "
+        f"was {analysis.seed}. The draws are in `posterior.nc`, which `sdtlib.load` and ArviZ open."
+    )
+
+
+def next_study(analysis: Analysis) -> str:
+    """How to plan from these data, or what that would take."""
+    if not (pilot := pilot_text(analysis)):
+        if "glmm" in analysis.fits:
+            return "No design for a next study could be made from this analysis."
+        return "Planning from these data needs their variability: add `glmm` to `--methods`."
+    marks = ""
+    if unknown := sum(UNKNOWN in line for line in pilot.splitlines()):
+        marks = f", and marks the {counted(unknown, 'value')} that they cannot estimate"
+    return (
+        f"These data can serve as a pilot. `pilot.yml` holds their design, effects and SDs{marks}. "
+        "From its folder, this command finds how many participants and items a new study needs:"
+        "\n\n```sh\nsdt plan -f pilot.yml --out plan\n```\n\n"
+        "A pilot's effect is a noisy guide, and too large on average if it was followed up because "
+        "it was large {cite:p}`albers2018`. Keep the SDs, and replace the effect with the smallest "
+        "one that would matter."
+    )
+
+
+def _overall(fit: Fit, both: pd.DataFrame) -> str:
+    name = effect_label(fit.model.measures[0])
+    for row in both[both["effect"] == "dprime"].itertuples():
+        if np.isfinite(ratio := (row.high_other - row.low_other) / (row.high - row.low)):
+            return (
+                f"{name} = {number(row.estimate_other)} against {number(row.estimate)}, with an "
+                f"interval {number(ratio)} times as wide."
+            )
+    return f"no interval for an overall {name} to compare."
+
+
+def _weaknesses(analysis: Analysis, fit: Fit) -> str:
+    ours, parts = analysis.fit.model, []
+    if ours.method.needs_ratings and not fit.model.method.needs_ratings:
+        parts.append("It reads the ratings as yes or no, with equal variances.")
+    if fit.posterior is None and analysis.settings.correction != "none":
+        parts.append("Correcting the rates pulls d′ towards 0 where trials or errors are few.")
+    if analysis.coding.varying:
+        parts.append(WEAKNESSES.get(fit.method, ""))
+    if fit.model.generalises == ("participant",) and "item" in ours.generalises:
+        parts.append(
+            "Pooling over items that differ lowers d′ {cite:p}`rouder2005`, and its intervals "
+            "ignore the choice of items."
+        )
+    return sentences(*parts)
+
+
+def _verdicts(both: pd.DataFrame) -> str:
+    names = [
+        effect_label(row.effect, row.term, row.contrast).replace("d′", "sensitivity", 1)
+        for row in both.dropna(subset=["low", "low_other"]).itertuples()
+        if side(row.low, row.high) != side(row.low_other, row.high_other)
+    ]
+    if not names:
+        return ""
+    return f"Its verdict differs on {some([f'“{escape(name)}”' for name in names], 3)}."

@@ -1,0 +1,167 @@
+"""The opening of an analysis's report: its warnings, its answer, and how to read that.
+
+Here and in the report's other wording, a function of an `Analysis` returns MyST Markdown in which
+the user's labels are escaped. It is empty if there is nothing to say.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from sdtlib.analysis.findings import Finding
+from sdtlib.analysis.results import Analysis
+from sdtlib.analysis.structure import structure
+from sdtlib.base.markup import escape, listing
+from sdtlib.design.quantities import Quantity, effect_label
+from sdtlib.models.printing import counted
+from sdtlib.report.analysis_tables import own_scores
+from sdtlib.report.slope_plots import sloped
+
+#: With more findings than this, those that found nothing share a sentence.
+MOST_FINDINGS = 10
+TASK_NOTES = {"2afc": "The task was forced choice, so d′ is (z(H) − z(F))/√2."}
+
+
+def sentences(*parts: str) -> str:
+    """Those that are not empty, as one paragraph."""
+    return " ".join(filter(None, parts))
+
+
+def bullets(lines: Iterable[str]) -> str:
+    """A list."""
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def box(title: str, kind: str, texts: Sequence[str]) -> str:
+    """Plain sentences in a ``warning`` or a ``note``."""
+    body = "\n\n".join(map(escape, texts))
+    return f":::{{admonition}} {title}\n:class: {kind}\n{body}\n:::" if texts else ""
+
+
+def answer(analysis: Analysis) -> str:
+    """The warnings, the findings, and the design that they were drawn from."""
+    shown, rest = abridged(analysis.findings, MOST_FINDINGS)
+    lines = [f"**{escape(finding.claim)}**: {escape(finding.evidence)}." for finding in shown]
+    lines += [f"**No clear effect on {name}**: {terms}." for name, terms in rest.items()]
+    if missing := not_estimated(analysis):
+        lines.append(f"**Not estimated:** {missing}.")
+    design = [f"There are {sample_size(analysis)}.", *structure(analysis.coding)]
+    blocks = [
+        box("Check before you use these results", "warning", analysis.warnings),
+        f"The analysis to report is the **{analysis.fit.model.method.noun}**.",
+        bullets(lines),
+        box("Who was in which conditions", "note", [" ".join(design)]),
+        reading_notes(analysis),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def abridged(findings: Sequence[Finding], most: int) -> tuple[list[Finding], dict[str, str]]:
+    """The findings to give in full; and for each measure, the terms whose findings are left out."""
+    if len(findings) <= most:
+        return list(findings), {}
+    shown = [finding for finding in findings if finding.found or not finding.term]
+    found = {(finding.effect, finding.term) for finding in shown}
+    terms: dict[str, dict[str, None]] = {}
+    for finding in findings:
+        if (finding.effect, finding.term) not in found:
+            name = effect_label(Quantity(finding.effect, {}).measure)
+            terms.setdefault(name, {})[escape(finding.term.replace(":", " × "))] = None
+    return shown, {name: some(list(own), 8) for name, own in terms.items()}
+
+
+def some(names: Sequence[str], most: int) -> str:
+    """A listing that counts what it has no room for.
+
+    >>> some(["a", "b", "c", "d"], 2), some(["a", "b", "c"], 2)
+    ('a, b and 2 others', 'a, b and c')
+    """
+    if len(names) <= most + 1:
+        return listing(names)
+    return listing([*names[:most], counted(len(names) - most, "other")])
+
+
+def not_estimated(analysis: Analysis) -> str:
+    """The headline's averages and terms that lack an estimate, wholly or in part, and why."""
+    fit, parts = analysis.fit, []
+    estimated = {(finding.effect, finding.term) for finding in analysis.findings}
+    for reason, rows in fit.left_out().query("at == ''").groupby("reason", sort=False):
+        names = []
+        for effect, term in rows[["effect", "term"]].drop_duplicates().itertuples(index=False):
+            if (measure := Quantity(effect, {}).measure) in fit.model.headline:
+                name = effect_label(measure)
+                name = f"the effect of {term} on {name}" if term else f"the overall {name}"
+                names.append(f"part of {name}" if (effect, term) in estimated else name)
+        if names:
+            parts.append(escape(f"{some(names, 6).replace(':', ' × ')} ({reason})"))
+    return "; ".join(parts)
+
+
+def sample_size(analysis: Analysis) -> str:
+    """The trials, participants and items that were analysed."""
+    groups = analysis.coding.groups.items()
+    sizes = listing(counted(len(levels.categories), name) for name, levels in groups)
+    return f"{counted(len(analysis.data.trials), 'trial')} from {sizes}"
+
+
+def reading_notes(analysis: Analysis) -> str:
+    """What the findings do and do not say, as far as it applies to this design."""
+    coding, notes = analysis.coding, []
+    terms = [finding for finding in analysis.findings if finding.term]
+    if coding.factors:
+        notes.append("Averages give every condition the same weight.")
+    if coding.covariates:
+        notes.append("Averages and contrasts are taken with each covariate at its mean.")
+    if any(finding.found and ":" in finding.term for finding in terms):
+        notes.append("Where predictors interact, a main effect averages over effects that differ.")
+    if not all(finding.found for finding in terms):
+        notes.append("An effect that is not shown may still be there: its interval says how large.")
+    if len(coding.conditions) > 2:
+        notes.append("The intervals are not adjusted for the number of comparisons.")
+    return sentences(*notes, shared_trials(analysis), scale_note(analysis))
+
+
+def shared_trials(analysis: Analysis) -> str:
+    """Why some factors have no effect on c."""
+    names = [escape(p.name) for p in analysis.coding.predictors if p.applies != "both"]
+    if not names:
+        return ""
+    return (
+        f"No effect of {listing(names)} on c is given: with signal or noise trials in common, it "
+        "would only restate the effect on sensitivity."
+    )
+
+
+def scale_note(analysis: Analysis) -> str:
+    """What d′ means, if that is not z(H) − z(F)."""
+    if (sigma := analysis.settings.signal_sd) != 1:
+        return f"With σ fixed at {sigma:g}, d′ is σ·z(H) − z(F), in units of the noise SD."
+    return TASK_NOTES.get(analysis.settings.task, "")
+
+
+def conditions_caption(analysis: Analysis) -> str:
+    """For the figure of each condition's estimates."""
+    fit = analysis.fit
+    kind = "confidence" if fit.posterior is None else "credible"
+    caption = f"Estimates from the {fit.model.method.noun}, with 95% {kind} intervals."
+    if dotted := [name for name in fit.model.headline if name in own_scores(analysis)]:
+        names = listing(map(effect_label, dotted)).replace(" and ", " or ")
+        caption += f" Each small dot is one participant's {names}, from their own trials alone."
+    return caption
+
+
+def slopes_caption(analysis: Analysis) -> str:
+    """For the figure of the covariates."""
+    fit, drawn = analysis.fit, sloped(analysis.fit)
+    parts = [f"Slopes from the {fit.model.method.noun}, with 95% bands."]
+    if len(fit.coding.predictors) > 1:
+        parts.append("Predictors that a panel does not name are averaged over.")
+    if set(drawn) & set(fit.coding.between("participant")):
+        parts.append("Each dot is one participant's mean score, from their own trials alone.")
+    if len(drawn) < len(fit.coding.covariates):
+        parts.append(f"These are {len(drawn)} of the {len(fit.coding.covariates)} covariates.")
+    return sentences(*parts)
+
+
+def data_account(analysis: Analysis) -> str:
+    """How the columns were understood, and whatever deserves a second look."""
+    notes = box("Worth a look", "note", analysis.notes)
+    return f"{sentences(*map(escape, analysis.data.coding))}\n\n{notes}"

@@ -1,0 +1,195 @@
+"""What an analysis's model is, in words and as code."""
+
+from sdtlib.analysis.results import Analysis
+from sdtlib.analysis.saving import fit_file
+from sdtlib.base.markup import escape, listing
+from sdtlib.design.coding import Term
+from sdtlib.design.quantities import effect_label
+from sdtlib.models.bambi import bambi_code
+from sdtlib.models.fit import Fit
+from sdtlib.models.priors import Prior
+from sdtlib.models.probit import Glmm
+from sdtlib.models.ratings import LOG_SIGMA_DIFF_SD, LOG_SIGMA_SD
+from sdtlib.report.headline import sentences, some
+
+#: What "We fitted …" goes on with. Any other method is called by its noun, or a probit regression.
+DESCRIPTIONS = {
+    "hierarchical": "a hierarchical signal detection model {cite:p}`lee2014,liu2020`, in which "
+    "participants' d′ and c are normally distributed within each condition",
+    "ratings": "an unequal-variance signal detection model to the ratings, as an ordered probit "
+    "regression {cite:p}`decarlo2003`",
+}
+PROBIT = "a signal detection model as a probit regression {cite:p}`decarlo1998`"
+DISTRIBUTIONS = {
+    "Normal": "Normal({mu:g}, {sigma:g})",
+    "StudentT": "Student t({nu:g}, {mu:g}, {sigma:g})",
+    "HalfNormal": "half-normal",
+    "HalfStudentT": "half-t ({nu:g} df)",
+    "Flat": "flat",
+}
+MOST_TERMS = 8
+
+
+def description(fit: Fit) -> str:
+    """The model and what varies in it, as the object of a sentence."""
+    model = fit.model
+    kind = DESCRIPTIONS.get(fit.method, PROBIT if model.formula else f"the {model.method.noun}")
+    if not isinstance(model, Glmm) or not model.varying:
+        return kind
+    effects = []
+    for group, terms in model.varying.items():
+        names = "every term" if len(terms) == len(fit.coding.terms) > 2 else _terms(terms)
+        effects.append(f"by-{group} random effects for {names}")
+    joined = ", and ".join(effects)
+    if max(map(len, model.varying.values())) > 1:
+        joined += " (allowed to correlate)" if len(fit.correlations()) else " (uncorrelated)"
+    return f"{kind}, with {joined}"
+
+
+def predictors(fit: Fit) -> str:
+    """The terms of each formula."""
+    terms = {
+        measure: [_name(term) for term in fit.coding.terms[2:] if term.measure == measure]
+        for measure in ("dprime", "criterion")
+    }
+    if not fit.coding.predictors:
+        return ""
+    of_dprime, of_criterion = (some(names, 2 * MOST_TERMS) for names in terms.values())
+    if terms["dprime"] == terms["criterion"]:
+        return f"Both d′ and c were modelled as depending on {of_dprime}."
+    return f"The predictors of d′ were {of_dprime}, and those of c were {of_criterion}."
+
+
+def variances(fit: Fit) -> str:
+    """What was assumed of σ, or how it was estimated."""
+    model = fit.model
+    if "sigma" in model.measures:
+        own = "participant" in model.generalises
+        return sentences(
+            "The ratio of the signal SD to the noise SD, σ, was estimated, and sensitivity is "
+            "given as dₐ = d′·√(2/(1 + σ²)).",
+            "Each participant had their own σ and thresholds." if own else "",
+        )
+    if model.settings.task != "yesno" or model.method.needs_ratings:
+        return ""
+    if model.settings.signal_sd == 1:
+        return "Signal and noise were assumed to have equal variances."
+    return f"The signal SD was assumed to be {model.settings.signal_sd:g} times the noise SD."
+
+
+def priors(fit: Fit) -> str:
+    """The kind of priors and, for a regression, each one."""
+    model = fit.model
+    if not isinstance(model, Glmm):
+        return f"The priors were {model.prior_words}."
+    terms_with: dict[str, list[Term]] = {}
+    for term in fit.coding.terms:
+        terms_with.setdefault(_distribution(model.priors.coefficient(term)), []).append(term)
+    commonest = max(reversed(terms_with), key=lambda name: len(terms_with[name]))
+    parts = [f"{name} for {_terms(own)}" for name, own in terms_with.items() if name != commonest]
+    rest = terms_with[commonest]
+    parts.append(f"{commonest} for {_terms(rest) if len(rest) == 1 else 'the other coefficients'}")
+    if fit.coding.covariates:
+        parts[-1] += " (a slope being taken over two SDs of its covariate)"
+    if "sigma" in model.measures:
+        parts.append(f"Normal(0, {LOG_SIGMA_SD:g}) for log σ")
+        if fit.coding.factors:
+            parts[-1] += f" and Normal(0, {LOG_SIGMA_DIFF_SD:g}) for differences in it"
+    if model.varying:
+        of_dprime, of_criterion = model.priors.sd_scales
+        parts.append(
+            f"{_distribution(model.priors.sd)} for the SDs, with scales of {of_dprime:g} for d′ "
+            f"and {of_criterion:g} for c"
+        )
+        if pooling := model.priors.pooling:
+            parts[-1] += f", times a common factor whose logarithm was Normal(0, {pooling:g})"
+    scaled = "" if model.settings.scale("dprime") == 1 else ", on the scale of z(H) − z(F)"
+    return f"The priors were {model.prior_words}{scaled}: {'; '.join(parts)}."
+
+
+def reach(analysis: Analysis) -> str:
+    """To whom and to what the recommended intervals generalise."""
+    coding, allowed = analysis.coding, analysis.fit.model.generalises
+    parts = []
+    if allowed:
+        groups = listing(f"{group}s" for group in allowed)
+        parts.append(f"The intervals allow for having sampled the {groups}.")
+    if len(coding.groups["participant"].categories) == 1:
+        parts.append("With one participant, the results describe that person and no population.")
+    elif "participant" not in allowed:
+        parts.append("The intervals do not allow for differences among participants.")
+    if "item" not in coding.groups:
+        parts.append(
+            "No items were named, so nothing allows for a different choice of items "
+            "{cite:p}`clark1973`."
+        )
+    elif "item" not in coding.varying:
+        parts.append("There are too few items, or trials of each, to let them vary.")
+    elif "item" not in allowed:
+        parts.append("This method does not allow for a different choice of items.")
+    model = analysis.fit.model
+    for group, terms in model.varying.items() if isinstance(model, Glmm) else ():
+        if fixed := [term for term in coding.terms if term not in coding.varying[group]]:
+            parts.append(
+                f"By {group} the model varies {_terms(terms)}; the design cannot separate "
+                f"{_terms(fixed)}."
+            )
+    return sentences(*parts)
+
+
+def regression(analysis: Analysis) -> Fit | None:
+    """The recommended fit if Bambi can state it, or else the fullest one that it can."""
+    stated = [fit for fit in analysis.fits.values() if fit.formula]
+    if analysis.fit.formula or not stated:
+        return analysis.fit if stated else None
+    return max(stated, key=lambda fit: len(fit.formula))
+
+
+def in_bambi(analysis: Analysis) -> str:
+    """The program that repeats a regression, and how to read it."""
+    if (fit := regression(analysis)) is None:
+        return ""
+    lead = [
+        f"Run in the folder of results, this program repeats the {fit.model.method.noun} in Bambi "
+        "{cite:p}`capretto2022`."
+    ]
+    if fit is not analysis.fit:
+        lead.append(f"Bambi cannot state the {analysis.fit.model.method.noun}.")
+    if fit.model.settings.signal_sd == 1:
+        key = ["`signal` is +½ or −½, so its coefficient is z(H) − z(F) and the intercept is −c."]
+    else:
+        key = ["On signal trials every column is divided by σ. The coefficient of `bias` is −c."]
+    if fit.coding.predictors:
+        key.append("Columns that begin `signal_` move d′, and the other predictors' move −c.")
+    if fit.coding.factors:
+        key.append(
+            "A factor of two levels is ±½. One of more has orthogonal columns that share an SD, so "
+            "that the order of its levels does not matter {cite:p}`rouder2012`."
+        )
+    if fit.coding.covariates:
+        key.append("A covariate is centred, and divided by two SDs.")
+    # Not "python", which would make it part of the page's own code: that has no folder to run in.
+    code = f"```python3\n{bambi_code(fit.model, fit_file(analysis, fit.method))}```"
+    return f"{sentences(*lead)}\n\n{code}\n\n{sentences(*key)}"
+
+
+def _name(term: Term) -> str:
+    return escape(" × ".join(predictor.name for predictor in term.predictors))
+
+
+def _terms(terms: list[Term] | tuple[Term, ...]) -> str:
+    """Such as "c and d′, and the effects of task on both"."""
+    averages = [effect_label(term.measure) for term in terms if not term.predictors]
+    measures: dict[str, list[str]] = {}
+    for term in terms:
+        if term.predictors:
+            measures.setdefault(_name(term), []).append(effect_label(term.measure))
+    names: dict[str, list[str]] = {}
+    for name, moved in measures.items():
+        names.setdefault(listing(moved), []).append(name)
+    effects = [f"the effect of {some(own, MOST_TERMS)} on {moved}" for moved, own in names.items()]
+    return listing([*averages, *effects])
+
+
+def _distribution(prior: Prior) -> str:
+    return DISTRIBUTIONS.get(prior.name, prior.name).format(**prior.args)

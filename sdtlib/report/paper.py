@@ -1,0 +1,140 @@
+"""The paragraphs that a paper needs, in plain characters that survive being pasted."""
+
+import numpy as np
+
+from sdtlib.analysis.findings import findings, interval_name, quoted
+from sdtlib.analysis.results import Analysis
+from sdtlib.base.markup import escape, listing, number
+from sdtlib.design.quantities import effect_label
+from sdtlib.models.fit import Fit
+from sdtlib.report import model_wording, rating_wording
+from sdtlib.report.headline import (
+    abridged,
+    not_estimated,
+    sample_size,
+    scale_note,
+    sentences,
+    shared_trials,
+)
+from sdtlib.report.people_wording import associations
+
+#: Beyond these, findings of nothing share a sentence, and only the extreme conditions are named.
+MOST_FINDINGS, MOST_CONDITIONS = 18, 6
+CORRECTIONS = {
+    "loglinear": "the log-linear correction {cite:p}`hautus1995`",
+    "half": "rates of 0 and 1 moved by half a trial {cite:p}`macmillan2005`",
+    "none": "no correction",
+}
+
+
+def paragraphs(analysis: Analysis) -> str:
+    """The method and the results, as a quotation."""
+    return f"> {method(analysis)}\n>\n> {results(analysis)}"
+
+
+def method(analysis: Analysis) -> str:
+    """The sample, every exclusion, the model and its priors."""
+    sample = f"We analysed {sample_size(analysis)}"
+    if excluded := analysis.data.exclusions:
+        sample += f", after excluding {escape(listing(excluded))}"
+    fit = analysis.fit
+    how = _classical(fit) if fit.posterior is None else _bayesian(fit)
+    return sentences(f"{sample}.", how, scale_note(analysis), _comparisons(fit))
+
+
+def results(analysis: Analysis) -> str:
+    """Every finding in the past tense, with what qualifies it."""
+    fit = analysis.fit
+    shown, rest = abridged(findings(fit, analysis.sigma_ranges, paper=True), MOST_FINDINGS)
+    missing = not_estimated(analysis)
+    return sentences(
+        rating_wording.one_observer(analysis),
+        *(escape(finding) for finding in shown if not finding.term),
+        _conditions(fit),
+        *(escape(finding) for finding in shown if finding.term),
+        *(f"There was no clear effect on {name} of {terms}." for name, terms in rest.items()),
+        missing and f"We could not estimate {missing}.",
+        shared_trials(analysis),
+        associations(analysis),
+    )
+
+
+def table_caption(analysis: Analysis) -> str:
+    """For the table of effects."""
+    fit = analysis.fit
+    parts = [f"Averages and effects from the {fit.model.method.noun}."]
+    if fit.posterior is not None:
+        parts.append("M and SD are the posterior's; CrI = credible interval.")
+    if fit.coding.covariates:
+        parts.append("Slopes are per unit of the covariate.")
+    if doubtful := [finding.term for finding in analysis.findings if finding.depends_on_sigma]:
+        names = escape(listing(dict.fromkeys(doubtful)))
+        parts.append(f"The effect on d′ of {names} depends on the assumption of equal variances.")
+    return sentences(*parts)
+
+
+def _classical(fit: Fit) -> str:
+    each = "each participant and condition" if fit.coding.factors else "each participant"
+    rule = CORRECTIONS[fit.model.settings.correction]
+    parts = [f"We computed d′ and c for {each}, with {rule}.", model_wording.variances(fit)]
+    if not fit.model.generalises:
+        return sentences(*parts, "Confidence intervals (CI) rest on binomial standard errors.")
+    parts.append("Confidence intervals (CI) rest on the t distribution across participants.")
+    if set(fit.coding.factors) & set(fit.coding.between("participant")):
+        parts.append("Groups were compared without assuming that they vary alike (Welch's test).")
+    if len(fit.tests()):
+        parts.append(
+            "The degrees of freedom of F tests allow for unequal variances and covariances "
+            "{cite:p}`brunner1997`."
+        )
+    return sentences(*parts)
+
+
+def _bayesian(fit: Fit) -> str:
+    parts = [
+        f"We fitted {model_wording.description(fit)}.",
+        model_wording.predictors(fit),
+        model_wording.variances(fit),
+        model_wording.priors(fit),
+    ]
+    if worst := fit.diagnostics:
+        fewest = min(worst["min_ess_bulk"], worst["min_ess_tail"])
+        parts.append(
+            f"The chains converged (largest R-hat = {number(worst['max_r_hat'], 3)}, smallest "
+            f"effective sample size = {number(fewest, 0)})."
+        )
+    parts.append("We report posterior means with equal-tailed credible intervals (CrI).")
+    if len(fit.tests()):
+        parts.append(
+            "A term of several contrasts has one overall test, the posterior contour p: the share "
+            "of the posterior that lies further from its mean than no effect does {cite:p}`box1973`."
+        )
+    return sentences(*parts)
+
+
+def _comparisons(fit: Fit) -> str:
+    if len(fit.coding.conditions) <= 2:
+        return ""
+    return (
+        f"Averages weight the conditions equally, and {interval_name(fit)}s are not adjusted for "
+        "multiple comparisons."
+    )
+
+
+def _conditions(fit: Fit) -> str:
+    """Sensitivity in each condition or, if they are many, in the lowest and the highest."""
+    measure = fit.model.measures[0]
+    table = fit.estimates(by_condition=True)
+    table = table[(table["effect"] == measure) & np.isfinite(table["estimate"])]
+    if not fit.coding.factors or table.empty:
+        return ""
+    name = effect_label(measure)
+    if len(table) <= MOST_CONDITIONS:
+        each = "; ".join(f"{row.condition}: {quoted(fit, row)}" for row in table.itertuples())
+        return escape(f"By condition, {name} was as follows: {each}.")
+    lowest, *_, highest = table.sort_values("estimate").itertuples()
+    return escape(
+        f"Over the {len(table)} conditions, the estimate of {name} was lowest in "
+        f"{lowest.condition} ({quoted(fit, lowest)}) and highest in {highest.condition} "
+        f"({quoted(fit, highest)})."
+    )

@@ -1,0 +1,93 @@
+"""Differences among an analysis's participants, and among its items."""
+
+import numpy as np
+
+from sdtlib.analysis.findings import leanings, quoted
+from sdtlib.analysis.results import Analysis
+from sdtlib.base.markup import escape, number
+from sdtlib.design.quantities import effect_label
+from sdtlib.report.analysis_plots import MOST_COLOURS
+from sdtlib.report.analysis_tables import MOST_PEOPLE, item_values, own_scores, shrunken
+from sdtlib.report.headline import sentences
+
+
+def shrinkage(analysis: Analysis) -> str:
+    """What the model does to the spread of people's sensitivity."""
+    measure = shrunken(analysis)[0]
+    scores, names = own_scores(analysis), [measure, f"model_{measure}"]
+    finite = scores[np.isfinite(scores[names]).all(axis=1)]
+    own_sd, model_sd = finite.groupby("condition")[names].var().mean() ** 0.5
+    lead = (
+        "One person's score is a noisy measurement, so the model weighs it against the group's, "
+        "and trusts it less when it rests on fewer trials."
+    )
+    if not np.isfinite(own_sd):
+        return lead
+    if model_sd < own_sd:
+        why = (
+            "The first includes trial-to-trial noise, and the second understates the true spread, "
+            "because each value is a cautious guess."
+        )
+    else:
+        why = (
+            "It does not fall, because the scores are compressed already: by the correction, by "
+            "perfect scores or by pooling over items."
+        )
+    return (
+        f"{lead} Within a condition, the SD of participants' {effect_label(measure)} goes from "
+        f"{number(own_sd)} to {number(model_sd)}. {why} Neither estimates the population's SD."
+    )
+
+
+def associations(analysis: Analysis) -> str:
+    """How people's true d′ and c correlate with their covariates."""
+    fit, rows = analysis.bayesian, analysis.associations
+    if fit is None or rows.empty:
+        return ""
+    parts = [
+        f"{effect_label(row.effect)} with {row.term}, r = {quoted(fit, row)}"
+        for row in rows.itertuples()
+    ]
+    return (
+        "Across participants, with the other predictors held constant and trial-to-trial noise "
+        f"taken out, the correlations were: {escape('; '.join(parts))}."
+    )
+
+
+def participants_caption(analysis: Analysis) -> str:
+    """For the table of the first participants."""
+    rows = len(analysis.participants)
+    return sentences(
+        "Participants' raw hit (H) and false-alarm (F) rates, and their measures.",
+        f"These are the first {MOST_PEOPLE} of {rows:,} rows." if rows > MOST_PEOPLE else "",
+        "`participants.csv` has them all, with counts, standard errors, β, A′ and B″.",
+    )
+
+
+def roc_caption(analysis: Analysis) -> str:
+    """For the figure of people's rates."""
+    sigma = analysis.settings.signal_sd
+    assumed = "equal variances" if sigma == 1 else f"σ = {sigma:g}"
+    which = "each condition's" if analysis.coding.factors else "the"
+    caption = f"Each participant's raw rates, and the curve of {which} d′ under {assumed}."
+    if len(analysis.coding.conditions) > MOST_COLOURS:
+        caption += " The conditions are too many to tell apart."
+    return (
+        f"{caption} Distance above the diagonal is sensitivity, and position along a curve is "
+        "bias. A larger mark is several people."
+    )
+
+
+def items(analysis: Analysis) -> str:
+    """What an item's values mean."""
+    if analysis.items.empty:
+        return ""
+    if (values := item_values(analysis)).empty:
+        return "`items.csv` has each item's counts and point estimates."
+    draws = f"draws {leanings(analysis.fit)[1]} more often than others of its kind"
+    if "dprime" in set(values["effect"]):
+        meaning = f"A low d′ marks an item that is hard to classify, and one with a low c {draws}."
+    else:
+        meaning = f"The model gives no item a d′ of its own, only a c: one with a low c {draws}."
+    each = ", once for each condition that it appears in" if analysis.coding.factors else ""
+    return f"`items.csv` has the model's values for every item{each}. {meaning}"
