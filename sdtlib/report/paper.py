@@ -107,7 +107,8 @@ def _bayesian(fit: Fit) -> str:
     if len(fit.tests()):
         parts.append(
             "A term of several contrasts has one overall test, the posterior contour p: the share "
-            "of the posterior that lies further from its mean than no effect does {cite:p}`box1973`."
+            "of the posterior that lies further from its mean than no effect does "
+            "{cite:p}`box1973`."
         )
     return sentences(*parts)
 

@@ -23,8 +23,8 @@ def introduction(analysis: Analysis) -> str:
         seen = np.array(list(analysis.ratings.data.pooled.values()))
         low, high = np.quantile(simulated, INTERVAL, axis=0)
         parts.append(
-            f"Of the {seen.size} pooled counts, {((low <= seen) & (seen <= high)).sum()} lie within "
-            "the middle 95% of the unequal-variance model's simulations; nearly all should."
+            f"Of the {seen.size} pooled counts, {((low <= seen) & (seen <= high)).sum()} lie "
+            "within the middle 95% of the unequal-variance model's simulations; nearly all should."
         )
     return f"### The ratings\n\n{sentences(*parts)}"
 
