@@ -20,7 +20,7 @@ def findings(rates: pd.DataFrame, criteria: pd.DataFrame) -> np.ndarray:
 
     Each table has our ``value``, its ``low`` and ``high``, and the ``published`` value if any.
     """
-    panels = plt.subplots(1, 2, figsize=(WIDTH * 1.08, 2.5))[1]
+    panels = plt.subplots(1, 2, figsize=(WIDTH * 1.08, 2.3))[1]
     left, right = panels
     labelled = rates.rename(lambda name: METHODS[name].label)
     _dots(left, labelled, [METHOD_COLOURS[name] for name in rates.index], ALPHA)
