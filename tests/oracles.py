@@ -7,6 +7,8 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
+from sdtlib.sampler.problem import Group, Problem, Ratings, Term
+
 
 def probit(formula, data, family="bernoulli", **options):
     return bmb.Model(formula, data, family=family, link="probit", **options)
@@ -46,6 +48,80 @@ def brms_model(table, common, varying):
             predictor += (effects[level] * table.assign(one=1)[["one", *names]].to_numpy()).sum(1)
         margin = predictor * (2 * table["response"].to_numpy() - 1)
         pm.Potential("likelihood", pm.logcdf(pm.Normal.dist(), margin))
+    return model
+
+
+def rating_problem(table, common, varying, points, sigma=(), scales=(4, 0.5, 1), **priors):
+    """The sampler's statement of a model of `table["rating"]`, with normal and half-normal priors.
+
+    `varying` maps each factor to its slopes, `sigma` names the predictors of log σ, and `scales`
+    are those of the priors on coefficients, on SDs and on log σ. A `count` column is optional.
+    """
+
+    def matrix(names):
+        return table.assign(Intercept=1.0)[["Intercept", *names]].to_numpy(float)
+
+    groups = []
+    for factor, slopes in varying.items():
+        index, levels = pd.factorize(table[factor], sort=True)
+        names, k = [f"{name}|{factor}" for name in ("1", *slopes)], len(slopes) + 1
+        terms = tuple(Term(name, {}, f"{name}_sigma", f"{factor}__factor_dim") for name in names)
+        half_normal = np.full(k, np.inf), np.full(k, float(scales[1]))
+        groups.append(Group(factor, terms, [*map(str, levels)], index, matrix(slopes), *half_normal))
+    ratings = Ratings(
+        rating=table["rating"].to_numpy(),
+        points=points,
+        noes=points // 2,
+        signal=table["signal"].to_numpy() > 0,
+        by="participant" if "participant" in varying else "",
+        sigma_names=("Intercept", *sigma),
+        sigma_x=matrix(sigma),
+        sigma_scale=np.full(len(sigma) + 1, scales[2]),
+        **priors,
+    )
+    p, count = len(common) + 1, table.get("count", pd.Series(1, table.index)).to_numpy()
+    terms = tuple(Term(name, {}) for name in ("Intercept", *common))
+    normal = np.full(p, np.inf), np.zeros(p), np.full(p, float(scales[0]))
+    return Problem(
+        terms, matrix(common), False, np.zeros(p), *normal, tuple(groups), count, count, ratings
+    )
+
+
+def rating_model(problem, centred=False):
+    """The same model in PyMC, with variables named as the sampler names them."""
+    ratings, gaps = problem.ratings, problem.ratings.points - 2
+
+    def deviations(name, sd, shape):
+        if centred:
+            return pm.Normal(name, 0, sd, shape=shape)
+        return pm.Deterministic(name, sd * pm.Normal(f"{name}_offset", shape=shape))
+
+    with pm.Model() as model:
+        beta = [pm.Normal(term.name, 0, problem.scale[a]) for a, term in enumerate(problem.terms)]
+        mean = problem.x @ pt.stack(beta)
+        log_sigma = ratings.sigma_x @ pm.Normal("log_sigma", 0, ratings.sigma_scale)
+        log_gaps = pm.Normal("log_gap", ratings.gap_mean, ratings.gap_scale, shape=gaps)[:, None]
+        person, people = np.zeros(len(problem.x), dtype=int), 1
+        for group in problem.groups:
+            for term, z, scale in zip(group.terms, group.z.T, group.scale, strict=True):
+                sd = pm.HalfNormal(term.sd_name, scale)
+                mean += z * deviations(term.name, sd, len(group.levels))[group.index]
+            if group.name == ratings.by:
+                person, people = group.index, len(group.levels)
+                sd = pm.HalfNormal("log_sigma|participant_sigma", ratings.sigma_sd_scale)
+                log_sigma += deviations("log_sigma|participant", sd, people)[person]
+                sd = pm.HalfNormal("log_gap|participant_sigma", ratings.gap_sd_scale, shape=gaps)
+                log_gaps += deviations("log_gap|participant", sd[:, None], (gaps, people))
+        # Row r adds up the gaps from the threshold at 0 to the one below rating r. The ends are far.
+        rating, gap = np.arange(gaps + 3)[:, None], np.arange(1, gaps + 1)
+        steps = (gap < rating).astype(float) - (gap < ratings.noes)
+        edges = (steps @ pt.exp(log_gaps) + np.r_[-1e3, np.zeros(gaps + 1), 1e3][:, None]).ravel()
+        inverse_sd, below = pt.exp(-log_sigma * ratings.signal), ratings.rating * people + person
+        lower, upper = ((edges[at] - mean) * inverse_sd / 2**0.5 for at in (below, below + people))
+        # Each difference is taken in the tail where the rating usually lies.
+        side = np.where(ratings.rating >= ratings.noes, 1.0, -1.0)
+        chance = side * (pt.erfc(side * lower) - pt.erfc(side * upper)) / 2
+        pm.Potential("likelihood", problem.trials * pt.log(chance + 1e-300))
     return model
 
 

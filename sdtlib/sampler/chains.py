@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,17 @@ import numpy as np
 from sdtlib.base.errors import ConvergenceError
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
 from sdtlib.sampler import pooled
+from sdtlib.sampler.arrangement import Arrangement, arrange
+from sdtlib.sampler.cells import distinct_rows
 from sdtlib.sampler.convergence import converged, diagnose
 from sdtlib.sampler.gibbs import GibbsChain
-from sdtlib.sampler.layout import Layout, arrange, distinct_rows
 from sdtlib.sampler.problem import Problem
 
 #: A fit fails when chains this long have not converged.
 MAX_SWEEPS = 64_000
 #: About a fifth of a second of sweeps. Compiled code cannot be interrupted in between.
 TRIALS_PER_CALL = 50_000_000
+VALUES_PER_CALL = 2**21
 
 type Chain = GibbsChain | pooled.PooledChain
 
@@ -29,14 +30,17 @@ class Sampler:
 
     problem: Problem
     lkj: float
-    layout: Layout | None
+    arrangement: Arrangement | None
     cells: tuple[np.ndarray, np.ndarray] | None
 
     @classmethod
     def prepare(cls, problem: Problem, lkj: float = 0.0) -> "Sampler":
         """``lkj`` above 0 correlates each factor's effects, under an LKJ prior of that shape."""
-        if not problem.groups and problem.x.shape[1] <= pooled.MAX_COEFFICIENTS:
-            cells = distinct_rows(list(problem.x.T), len(problem.x))
+        if (
+            not (problem.groups or problem.ratings)
+            and problem.x.shape[1] <= pooled.MAX_COEFFICIENTS
+        ):
+            cells = distinct_rows(list(problem.x.T))
             if len(cells[1]) <= pooled.MAX_CELLS:
                 return cls(problem, lkj, None, cells)
         return cls(problem, lkj, arrange(problem), None)
@@ -44,16 +48,22 @@ class Sampler:
     @property
     def cost(self) -> int:
         """The work of a sweep, in trials."""
-        return len(self.layout.row) if self.layout else 2 * pooled.MAX_CELLS
+        return int(self.problem.trials.sum()) if self.arrangement else 2 * pooled.MAX_CELLS
 
-    def with_responses(self, successes: np.ndarray) -> "Sampler":
-        return replace(self, problem=replace(self.problem, successes=successes))
+    def with_responses(self, responses: np.ndarray) -> "Sampler":
+        """The same trials with other successes, or other ratings, in each row."""
+        problem = self.problem
+        if problem.ratings:
+            problem = replace(problem, ratings=replace(problem.ratings, rating=responses))
+        return replace(self, problem=replace(problem, successes=responses))
 
     def start(self, rng: np.random.Generator, chains: int, effects: bool) -> list[Chain]:
         """Chains with streams of their own, so that no result depends on how they are run."""
         problem, streams = self.problem, rng.spawn(chains)
-        if self.layout:
-            return [GibbsChain(problem, self.layout, one, self.lkj, effects) for one in streams]
+        if self.arrangement:
+            return [
+                GibbsChain(problem, self.arrangement, one, self.lkj, effects) for one in streams
+            ]
         assert self.cells
         cell, example = self.cells
         successes, trials = np.bincount(cell, problem.successes), np.bincount(cell, problem.trials)
@@ -97,19 +107,25 @@ def run(
     started = sampler.start(rng, chains, effects)
 
     def advance(count: int, thin: int) -> np.ndarray:
-        step = max(1, TRIALS_PER_CALL // (thin * sampler.cost))
-        blocks = [
-            list(mapper(methodcaller("advance", min(step, count - at), thin), started))
-            for at in range(0, count, step)
-        ]
-        result = np.concatenate(blocks, axis=1)
-        if problem.centre.any():
-            result[..., 0] -= result[..., : len(problem.centre)] @ problem.centre
+        # Group effects are many, and single precision is ample for them.
+        result = np.empty((chains, count, started[0].width), np.float32 if effects else float)
+        step = max(
+            1, min(TRIALS_PER_CALL // (thin * sampler.cost), VALUES_PER_CALL // result.shape[2])
+        )
+
+        def fill(chain: Chain, out: np.ndarray) -> None:
+            block = chain.advance(len(out), thin)
+            if problem.centre.any():
+                block[:, 0] -= block[:, : len(problem.centre)] @ problem.centre
+            out[:] = block
+
+        for at in range(0, count, step):
+            list(mapper(fill, started, result[:, at : at + step]))
         return result
 
     kept, thin, sweeps = advance(tune + draws, 1)[:, tune:], 1, tune + draws
     while True:
-        diagnostics = diagnose(kept[..., watch])
+        diagnostics = diagnose(kept[..., watch], mapper)
         mixed = converged(diagnostics)
         if mixed and (sweeps >= MAX_SWEEPS or settled(kept[..., watch], diagnostics)):
             return Run(kept, diagnostics, sweeps)

@@ -5,7 +5,9 @@ ArviZ takes longer to judge a replication than the sampler takes to fit it.
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,14 +16,27 @@ from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
 from sdtlib.sampler.algebra import dot
 from sdtlib.sampler.jit import entry
 
+#: Variables are diagnosed this many at a time, so that the work stays in the processor's cache.
+BLOCK = 32
 
-def diagnose(draws: np.ndarray) -> np.ndarray:
-    """Three rows, of R-hat, bulk ESS and tail ESS, from draws shaped (chain, draw, variable)."""
+
+def diagnose(draws: np.ndarray, mapper: Callable[..., Any] = map) -> np.ndarray:
+    """Three rows, of R-hat, bulk ESS and tail ESS, from draws shaped (chain, draw, variable).
+
+    ``mapper`` is ``map``, or a thread pool's.
+    """
     chains, length, variables = draws.shape
     half = length // 2
-    split = np.concatenate([draws[:, :half], draws[:, -half:]]).reshape(-1, variables)
-    values = np.ascontiguousarray(split.T)
-    return _diagnose(values, values.argsort(axis=1), _scores(len(split)), 2 * chains)
+
+    def block(start: int) -> np.ndarray:
+        some = np.ascontiguousarray(draws[..., start : start + BLOCK]).transpose(2, 0, 1)
+        values = np.empty((len(some), 2, chains, half))
+        values[:, 0], values[:, 1] = some[..., :half], some[..., -half:]
+        values = values.reshape(len(some), -1)
+        return _diagnose(values, values.argsort(axis=1), _scores(2 * chains * half), 2 * chains)
+
+    starts = range(0, variables, BLOCK)
+    return np.hstack([np.empty((3, 0)), *(mapper if len(starts) > 1 else map)(block, starts)])
 
 
 def converged(diagnostics: np.ndarray) -> bool:

@@ -1,88 +1,126 @@
 """Draw the common coefficients and one factor's effects together.
 
 Given the latent evidence they are jointly normal. Drawing the coefficients with the factor's
-effects integrated out is what makes crossed designs mix (Papaspiliopoulos et al., 2020).
+effects integrated out is what makes crossed designs mix (Papaspiliopoulos et al., 2020). The new
+values lean away from the old, for the reason given in `reflection`.
 """
 
 import math
 
 import numpy as np
 
-from sdtlib.sampler.algebra import (
-    add_scaled,
-    cholesky,
-    dot,
-    multiply,
-    set_scaled,
-    solve_lower,
-    solve_upper,
-    subtract_product,
-)
+from sdtlib.sampler.algebra import cholesky, dot, solve_lower, solve_upper
 from sdtlib.sampler.jit import kernel
+from sdtlib.sampler.lanes import lane_sum, numbers, short_loops
 from sdtlib.sampler.latent import fill_normals
-from sdtlib.sampler.layout import Factor
+from sdtlib.sampler.slots import Factor
 from sdtlib.sampler.state import Common, Varying
+
+#: The correlation of new with old values, given the evidence.
+BETA_LEAN, EFFECT_LEAN = -0.2, -0.4
 
 
 @kernel
-def _factorise(factor: Factor, state: Varying) -> None:
-    """For each level, L with LL′ = Z′Z + Σ⁻¹ (its diagonal inverted), and L⁻¹[Z′X, Z′r]."""
-    k, p, levels = factor.zx.shape
-    lower, inverse, root, solved = state.square[0], state.square[1], state.root, state.solved
-    for a in range(k):
-        set_scaled(lower[a], 1.0, state.correlation[a])
-    cholesky(lower, k)
-    for a in range(k):
-        inverse[a, :] = 0.0
-        inverse[a, a] = 1 / state.sd[a]
-        solve_lower(lower, inverse[a], k)
-    for a in range(k):
+def project(factor: Factor, state: Varying, common: Common, stretch: float) -> None:
+    """Z′r and X′r, for r the evidence less all but this factor's effects, from the slots' noise."""
+    short_loops()
+    x, z, xz, zz, rounds = factor.x, factor.z, factor.xz, factor.zz, factor.rounds
+    (size, p, k), sums, effects, xr = xz.shape, state.slots, state.effects, common.schur[-1]
+    for a in range(p):
+        xr[a] = 0.0
+    for c in range(size):
+        for j in range(k):
+            total = 0.0
+            for layer in range(len(sums)):
+                for r in range(rounds[c], rounds[c + 1]):
+                    total += z[layer, r, j] * sums[layer, r]
+            state.zr[c, j] = stretch * total + dot(zz[c, j], effects[c])
+            state.before[c, j] = effects[c, j]
+        for a in range(p):
+            total = 0.0
+            for layer in range(len(sums)):
+                for r in range(rounds[c], rounds[c + 1]):
+                    total += x[layer, r, a] * sums[layer, r]
+            xr[a] += stretch * total + dot(xz[c, a], effects[c])
+
+
+@kernel
+def set_prior(factor: Factor, state: Varying, correlated: bool) -> None:
+    """Set ``state.prior`` to the precision of a level's effects."""
+    short_loops()
+    edges, own, prior = factor.edges, factor.own, state.prior
+    for s in range(state.sd.size):
+        for j in range(edges[s], edges[s + 1]):
+            prior[j, j] = 1 / state.sd[s] ** 2
+    root, inverse, size = state.square[0], state.square[1], own.size if correlated else 0
+    for a in range(size):
+        for b in range(size):
+            root[a, b], inverse[a, b] = state.correlation[a, b], 0.0
+    cholesky(root, size)
+    for a in range(size):
+        inverse[a, a] = 1 / state.sd[own[a]]
+        solve_lower(root, inverse[a], size)
         for b in range(a + 1):
-            entry, prior = root[a, b], dot(inverse[a], inverse[b])
-            for i in range(levels):
-                entry[i] = factor.zz[a, b, i] + prior
-            for m in range(b):
-                subtract_product(entry, root[a, m], root[b, m])
-            if b < a:
-                multiply(entry, root[b, b])
-        for i in range(levels):
-            root[a, a, i] = 1 / math.sqrt(root[a, a, i])
-        for c in range(p + 1):
-            set_scaled(solved[a, c], 1.0, factor.zx[a, c] if c < p else state.zr[a])
-            for m in range(a):
-                subtract_product(solved[a, c], root[a, m], solved[m, c])
-            multiply(solved[a, c], root[a, a])
+            i, j = edges[own[a]], edges[own[b]]
+            prior[i, j] = prior[j, i] = dot(inverse[a], inverse[b])
 
 
 @kernel
 def update_effects(
-    rng: np.random.Generator, factor: Factor, state: Varying, common: Common
+    rng: np.random.Generator, factor: Factor, state: Varying, common: Common, bits: np.ndarray
 ) -> None:
-    """Draw β with the effects integrated out, then the effects given β."""
-    k, p, levels = factor.zx.shape
-    _factorise(factor, state)
-    solved, square, beta = state.solved, common.square, common.beta
-    for a in range(p):
-        beta[a] = common.xr[a] + common.precision[a] * common.mean[a]
-        for b in range(a + 1):
-            square[a, b] = common.xx[a, b] + (common.precision[a] if a == b else 0.0)
-        for j in range(k):
-            beta[a] -= dot(solved[j, a], solved[j, p])
-            for b in range(a + 1):
-                square[a, b] -= dot(solved[j, a], solved[j, b])
-    cholesky(square, p)
-    solve_lower(square, beta, p)
-    for a in range(p):
-        beta[a] += rng.standard_normal()
-    solve_upper(square, beta, p)
+    """Move β with the effects integrated out, then the effects given β.
 
-    for j in range(k - 1, -1, -1):
-        effect = state.effects[j]
-        fill_normals(rng, state.words, state.bits, state.normals)
-        for i in range(levels):
-            effect[i] = solved[j, p, i] + state.normals[i]
-        for a in range(p):
-            add_scaled(effect, -beta[a], solved[j, a])
-        for m in range(j + 1, k):
-            subtract_product(effect, state.root[m, j], state.effects[m])
-        multiply(effect, state.root[j, j])
+    Leaves the change of β in ``common.step``.
+    """
+    short_loops()
+    xz, zz, root, solved, schur = factor.xz, factor.zz, state.root, state.solved, common.schur
+    (size, p, k), effects, zr, prior = xz.shape, state.effects, state.zr, state.prior
+    for a in range(p):
+        for b in range(a + 1):
+            schur[a, b] = factor.xx[a, b]
+    for c in range(size):
+        # L with LL′ = Z′Z + Σ⁻¹, then L⁻¹[Z′X, Z′r], whose products come off X′X and X′r.
+        for a in range(k):
+            for b in range(a + 1):
+                root[c, a, b] = zz[c, a, b] + prior[a, b]
+        cholesky(root[c], k)
+        for j in range(k):
+            for a in range(p + 1):
+                value = xz[c, a, j] if a < p else zr[c, j]
+                for m in range(j):
+                    value -= root[c, j, m] * solved[a, m]
+                solved[a, j] = value * root[c, j, j]
+        for a in range(p + 1):
+            for b in range(min(a + 1, p)):
+                schur[a, b] -= dot(solved[a], solved[b])
+
+    square, step, beta = common.square, common.step, common.beta
+    for a in range(p):
+        step[a] = lane_sum(schur[p, a]) + common.precision[a] * (common.mean[a] - beta[a])
+        for b in range(a + 1):
+            square[a, b] = lane_sum(schur[a, b])
+        square[a, a] += common.precision[a]
+    cholesky(square, p)
+    solve_lower(square, step, p)
+    for a in range(p):
+        step[a] = (1 - BETA_LEAN) * step[a] + math.sqrt(1 - BETA_LEAN**2) * rng.standard_normal()
+    solve_upper(square, step, p)
+    for a in range(p):
+        beta[a] += step[a]
+
+    normals, new = state.change, solved[0]
+    fill_normals(rng, bits, numbers(normals))
+    for c in range(size):
+        # The new conditional mean, less EFFECT_LEAN times the old.
+        for j in range(k):
+            value = (1 - EFFECT_LEAN) * zr[c, j]
+            for a in range(p):
+                value -= xz[c, a, j] * step[a]
+            new[j] = value
+        solve_lower(root[c], new, k)
+        for j in range(k):
+            new[j] += math.sqrt(1 - EFFECT_LEAN**2) * normals[c, j]
+        solve_upper(root[c], new, k)
+        for j in range(k):
+            effects[c, j] = EFFECT_LEAN * effects[c, j] + new[j]

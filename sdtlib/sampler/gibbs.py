@@ -4,73 +4,88 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.typed import List
 
-from sdtlib.sampler.algebra import add_product, dot, log_prior, set_scaled
-from sdtlib.sampler.ceiling import leap, rescale
-from sdtlib.sampler.effects import update_effects
+from sdtlib.sampler.arrangement import Arrangement
+from sdtlib.sampler.bins import Rated, people, scatter_ratings, set_bounds, start_ratings
+from sdtlib.sampler.ceiling import leap, leap_levels, level_directions, rescale
+from sdtlib.sampler.effects import project, set_prior, update_effects
 from sdtlib.sampler.jit import entry, kernel
+from sdtlib.sampler.lanes import WIDTH, LaneArray, chunks
 from sdtlib.sampler.latent import draw_noise, fill_bits
-from sdtlib.sampler.layout import Factor, Layout
-from sdtlib.sampler.predictor import predict, slot_values
+from sdtlib.sampler.packing import Packed
 from sdtlib.sampler.problem import Problem
-from sdtlib.sampler.slicing import slice_sampler
-from sdtlib.sampler.spread import update_spread
-from sdtlib.sampler.state import Common, Varying, start_common, start_varying
+from sdtlib.sampler.ratings import leap_ratings, update_ratings
+from sdtlib.sampler.slots import (
+    Factor,
+    add_runs,
+    add_to_batches,
+    multiply,
+    slot_values,
+    sum_by_slot,
+    sum_runs,
+    weigh,
+)
+from sdtlib.sampler.spread import update_own_sds, update_shared_sd, update_tau
+from sdtlib.sampler.state import (
+    Batches,
+    Common,
+    Memory,
+    Varying,
+    scatter,
+    start_batches,
+    start_parameters,
+)
 
 #: A chain that is still needed after this many sweeps mixes slowly, so each further sweep starts
-#: with leaps. They would only slow an ordinary fit.
-PATIENCE = 10_000
+#: with leaps. They would only slow an ordinary fit, unless its trials are pooled.
+PATIENCE = 2000
 
 
 @kernel
-def _sum_runs(factor: Factor, noise: np.ndarray, sums: np.ndarray) -> None:
-    start = 0
-    for s in range(sums.size):
-        run, total = noise[start : start + int(factor.size[s])], np.float32(0)
-        for i in range(run.size):
-            total += run[i]
-        sums[s] = total
-        start += run.size
+def _draw_yes_no(rng: np.random.Generator, batches: Batches) -> float:
+    """Set each batch's noise, and return the sum of squares."""
+    predictor, sign, scratch, noise = (
+        batches.predictor,
+        batches.slope,
+        batches.scratch[0],
+        batches.noise,
+    )
+    if batches.runs.size:
+        sign, predictor, scratch = batches.trials[0], batches.trials[1], batches.trials[2]
+        noise = batches.trials[3]
+        predictor[:] = 0
+        add_runs(batches.runs, batches.predictor, predictor)
+    fill_bits(rng, batches.bits, noise.size)
+    squares = draw_noise(rng, predictor, sign, batches.bits, scratch, noise)
+    sum_runs(batches.runs, noise, batches.noise)
+    return squares
 
 
 @kernel
-def _sum_scattered(
-    slot: np.ndarray, noise: np.ndarray, sums: np.ndarray, last_slot: np.ndarray, change: np.ndarray
+def _sum_noise(factor: Factor, state: Varying, batches: Batches) -> None:
+    sum_by_slot(factor, batches.noise, state.slots[0])
+    for layer in range(1, len(state.slots)):
+        multiply(batches.noise, batches.covariates[layer], batches.scratch[0])
+        sum_by_slot(factor, batches.scratch[0], state.slots[layer])
+
+
+@kernel
+def _pass_on(
+    factor: Factor, state: Varying, common: Common, batches: Batches, stretch: float
 ) -> None:
-    """Take the last factor's change out of the noise, and sum it by this factor's slots."""
-    sums[:] = 0.0
-    for i in range(noise.size):
-        noise[i] -= change[last_slot[i]]
-        sums[slot[i]] += noise[i]
-
-
-@kernel
-def _update_factor(
-    rng: np.random.Generator,
-    factor: Factor,
-    state: Varying,
-    common: Common,
-    stretch: float,
-    lkj: float,
-) -> None:
-    """From the slots' summed noise to new parameters, leaving each slot's change in ``value``."""
-    sums, before = state.sums, state.value
-    slot_values(factor, state, common.beta, state.scratch)
-    for s in range(sums.size):
-        sums[s] = stretch * sums[s] + factor.size[s] * state.scratch[s]
-    for a in range(common.xr.size):
-        common.xr[a] = dot(factor.x[a], sums)
-    for j in range(len(state.zr)):
-        state.zr[j, :] = 0.0
-        for r in range(factor.rounds.size - 1):
-            start, end = factor.rounds[r], factor.rounds[r + 1]
-            add_product(state.zr[j, : end - start], factor.z[j, start:end], sums[start:end])
-    update_spread(rng, factor, state, common.beta, common.tau[0], lkj)
-    update_effects(rng, factor, state, common)
-    slot_values(factor, state, common.beta, sums)
-    for s in range(sums.size):
-        before[s] = (sums[s] - state.scratch[s]) / stretch
+    """Take what a factor's update has changed out of the noise, which has not been stretched."""
+    for a in range(common.step.size):
+        common.step[a] /= -stretch
+    for c in range(len(state.effects)):
+        for j in range(state.effects.shape[1]):
+            state.change[c, j] = (state.before[c, j] - state.effects[c, j]) * (1 / stretch)
+    slot_values(factor, common.step, state.change, state.slots)
+    noise, weight = batches.noise, batches.weight
+    change = batches.scratch[0] if weight.size else noise
+    change[: weight.size] = 0
+    add_to_batches(factor, state.slots, batches.covariates, change)
+    for i in range(weight.size):
+        noise[i] += weight[i] * change[i]
 
 
 @kernel
@@ -83,125 +98,175 @@ def _update_precisions(rng: np.random.Generator, common: Common) -> None:
             common.precision[a] = rng.standard_gamma((nu + 1) / 2) / rate
 
 
-@kernel
-def _tau_density(line: tuple, t: float) -> float:
-    sds, start, pooling = line
-    total, tau = -(((start + t) / pooling) ** 2) / 2, math.exp(start + t)
-    for i in range(len(sds)):
-        total += log_prior(sds[i, 0], sds[i, 1], tau * sds[i, 2]) - (start + t)
-    return total
-
-
-_slice_tau = slice_sampler(_tau_density)
-
-
-@kernel
-def _record(
-    factor: Factor, state: Varying, correlated: bool, effects: bool, out: np.ndarray
-) -> None:
-    k, levels = state.effects.shape
-    at, own = factor.edges.size - 1, factor.own
-    for a in range(at):
-        out[a] = state.sd[factor.edges[a]]
-    for n, a in enumerate(own if correlated else own[:0]):
-        for b in own[n + 1 :]:
-            out[at] = state.correlation[a, b]
-            at += 1
-    for j in range(k if effects else 0):
-        for i in range(levels):
-            out[at + j * levels + factor.level[i]] = state.effects[j, i]
-
-
 @entry
 def _run(
     rng: np.random.Generator,
-    parts: Any,
+    count: int,
+    factors: Any,
+    states: Any,
     common: Common,
-    sign: np.ndarray,
-    lkj: float,
-    effects: bool,
-    starts: np.ndarray,
-    patience: int,
-    done: int,
+    batches: Batches,
+    rated: Rated | None,
+    values: np.ndarray,
+    source: np.ndarray,
+    leaps: bool,
     thin: int,
     out: np.ndarray,
 ) -> None:
-    trials = sign.size
-    predictor, scratch, noise = np.empty_like(sign), np.empty_like(sign), np.empty_like(sign)
-    words = np.empty(trials // 2 + 1, dtype=np.uint64)
-    bits = words.view(np.uint32)
-    sds = np.empty((out.shape[1], 3))
+    trials = batches.trials.shape[1] if batches.runs.size else batches.count.size
+    if rated is not None:
+        set_bounds(rated, batches)
     for sweep in range(len(out) * thin):
-        count = 0
-        if done + sweep >= patience:
-            leap(rng, parts, common, sign, predictor)
-        predict(parts, common.beta, predictor)
-        fill_bits(rng, words)
-        squares = draw_noise(rng, predictor, sign, bits, scratch, noise)
-        stretch = rescale(rng, parts, common, trials, squares)
+        batches.predictor[:] = 0
+        for g in range(count):
+            factor, state = factors[g], states[g]
+            slot_values(factor, common.beta[:0] if g else common.beta, state.effects, state.slots)
+            add_to_batches(factor, state.slots, batches.covariates, batches.predictor)
+        if leaps:
+            g = int(rng.random() * count)
+            factor, state = factors[g], states[g]
+            leap(rng, factor, state, common, batches)
+            if state.sd.size:
+                leap_levels(rng, factor, state, common, batches)
+            if rated is not None:
+                leap_ratings(rng, rated, batches)
+
+        if rated is None:
+            squares = _draw_yes_no(rng, batches)
+        else:
+            squares = update_ratings(rng, rated, batches)
+        stretch = rescale(rng, common, batches, trials, squares)
         _update_precisions(rng, common)
-        last_slot, change = bits, scratch
-        for g, (factor, state) in enumerate(parts):
-            if g == 0:
-                _sum_runs(factor, noise, state.sums)
-            else:
-                _sum_scattered(factor.slot, noise, state.sums, last_slot, change)
-            _update_factor(rng, factor, state, common, stretch, lkj)
-            last_slot, change = factor.slot, state.value
-            for j in factor.edges[:-1]:
-                sds[count, 0], sds[count, 1] = state.sd[j], factor.nu[j]
-                sds[count, 2] = factor.scale[j]
-                count += 1
-            _record(factor, state, lkj > 0, effects, out[sweep // thin, starts[g] :])
-        if count and common.pooling > 0:
-            line = sds[:count], math.log(common.tau[0]), common.pooling
-            common.tau[0] *= math.exp(_slice_tau(rng, line))
-            out[sweep // thin, -1] = common.tau[0]
-        set_scaled(out[sweep // thin, : common.beta.size], 1.0, common.beta)
-
-
-# numba compiles a typed list's methods anew in each process that calls them from Python.
-@entry
-def _list_of(part: tuple[Factor, Varying]) -> Any:
-    parts = List()
-    parts.append(part)
-    return parts
-
-
-@entry
-def _append(parts: Any, part: tuple[Factor, Varying]) -> None:
-    parts.append(part)
+        for g in range(count):
+            factor, state = factors[g], states[g]
+            if rated is not None:
+                scratch = batches.scratch[0]
+                weigh(factor, batches.covariates, batches.weight, scratch, state.moments, g == 0)
+            _sum_noise(factor, state, batches)
+            project(factor, state, common, stretch)
+            update_own_sds(rng, factor, state, common)
+            for s in range(state.sd.size):
+                if factor.edges[s + 1] - factor.edges[s] > 1:
+                    update_shared_sd(rng, factor, state, common, s)
+            set_prior(factor, state, common.lkj > 0)
+            update_effects(rng, factor, state, common, batches.bits)
+            if g + 1 < count:
+                _pass_on(factor, state, common, batches, stretch)
+        if common.pooling > 0:
+            update_tau(rng, common)
+        if (sweep + 1) % thin == 0:
+            draw = out[sweep // thin]
+            for i in range(source.size):
+                draw[i] = values[source[i]]
 
 
 class GibbsChain:
-    """One chain. A draw holds β, then for each group its SDs, correlations and effects.
-
-    Correlations are there if ``lkj`` is above 0, and effects if they are asked for.
-    """
+    """One chain. Its draws have the columns of `posterior.column_names`."""
 
     def __init__(
-        self, problem: Problem, layout: Layout, rng: np.random.Generator, lkj: float, effects: bool
+        self,
+        problem: Problem,
+        arrangement: Arrangement,
+        rng: np.random.Generator,
+        lkj: float,
+        effects: bool,
     ) -> None:
-        widths = [len(layout.xx)]
-        for group in problem.groups:
-            pairs = math.comb(len(group.own_columns), 2) if lkj > 0 else 0
-            kept = group.z.shape[1] * len(group.levels) if effects else 0
-            widths.append(len(group.shares) + pairs + kept)
-        self.width = sum(widths) + bool(problem.pooling and problem.groups)
-        first, *others = [(factor, start_varying(factor, rng)) for factor in layout.factors]
-        parts = _list_of(first)
-        for part in others:
-            _append(parts, part)
-        yes = layout.rank < problem.successes[layout.row]
-        sign = 2 * yes.astype(np.float32) - 1
-        common = start_common(problem, layout, rng)
-        starts = np.cumsum(widths)[layout.order]
-        self._arguments = rng, parts, common, sign, float(lkj), effects, starts
-        self._sweeps = 0
+        ratings, factors = problem.ratings, arrangement.factors
+        response, count = arrangement.responses(problem)
+        memory = Memory(_room(problem, factors))
+        upward = response >= (ratings.noes if ratings else 1)
+        batches = start_batches(arrangement, upward, count, bool(ratings), 2 * memory.values.size)
+        common, states = start_parameters(problem, arrangement, lkj, memory)
+        rated = None
+        if ratings:
+            rated = start_ratings(problem, arrangement, response, common, batches, memory)
+
+        # With each value set to its own place in memory, reading them in order gives the places.
+        memory.values[:] = np.arange(memory.values.size)
+        source = _columns(problem, arrangement, common, states, rated, effects).astype(np.uint32)
+        memory.values[:] = 0
+        scatter(rng, common, list(zip(factors, states, strict=True)), count.sum())
+        if rated:
+            scatter_ratings(rng, rated)
+            factors = _with_own_weights(factors)
+
+        self._undirected = list(zip(arrangement.factors, states, strict=True))
+        self._responses = response, count, ratings.points - 1 if ratings else 1
+        self._arguments = (
+            rng,
+            len(factors),
+            Packed(*factors),
+            Packed(*states),
+            Packed(common),
+            Packed(batches),
+            rated and Packed(rated),
+            memory.values,
+            source,
+        )
+        self._patience = PATIENCE if arrangement.pool is None else 0
+        self.width = len(source)
 
     def advance(self, draws: int, thin: int) -> np.ndarray:
         """The next draws, ``thin`` sweeps apart."""
         out = np.empty((draws, self.width))
-        _run(*self._arguments, PATIENCE, self._sweeps, thin, out)
-        self._sweeps += draws * thin
+        plain = min(draws, max(0, self._patience // thin))
+        _run(*self._arguments, False, thin, out[:plain])
+        if plain < draws:
+            while self._undirected:
+                factor, state = self._undirected.pop()
+                state.directions[:] = level_directions(factor, *self._responses)
+            _run(*self._arguments, True, thin, out[plain:])
+        self._patience -= draws * thin
         return out
+
+
+def _room(problem: Problem, factors: list[Factor]) -> int:
+    """At least as many `Lanes` as the parameters need."""
+    room = chunks(problem.x.shape[1]) + 1
+    for factor in factors:
+        size, k, _ = factor.zz.shape
+        room += size * k + chunks(k) + chunks(k * k)
+    if ratings := problem.ratings:
+        room += ratings.points * (chunks(people(problem)[1]) + 2) + len(ratings.sigma_names)
+    return room
+
+
+def _with_own_weights(factors: list[Factor]) -> list[Factor]:
+    """With ratings the weights depend on σ, so chains cannot share them."""
+    xx = LaneArray.zeros(*factors[0].xx.shape)
+    return [
+        factor._replace(
+            xx=xx, xz=LaneArray.zeros(*factor.xz.shape), zz=LaneArray.zeros(*factor.zz.shape)
+        )
+        for factor in factors
+    ]
+
+
+def _columns(
+    problem: Problem,
+    arrangement: Arrangement,
+    common: Common,
+    states: list[Varying],
+    rated: Rated | None,
+    effects: bool,
+) -> np.ndarray:
+    """The values of one draw."""
+    population, by_level = [common.beta], []
+    if rated:
+        population += [rated.log_sigma, rated.log_gaps]
+    for g in range(len(problem.groups)):
+        state, place = states[at := arrangement.order.index(g)], arrangement.places[at]
+        population.append(state.sd)
+        if common.lkj > 0:
+            population.append(state.correlation[np.triu_indices_from(state.correlation, 1)])
+        if effects:
+            by_level.append(state.effects.numbers[place // WIDTH, :, place % WIDTH].T)
+    if rated and rated.sigma_sd_scale:
+        population.append(rated.sds)
+        if effects:
+            by_level.append(
+                rated.deviations.numbers.reshape(len(rated.sds), -1)[:, : people(problem)[1]]
+            )
+    if common.pooling:
+        population.append(common.tau)
+    return np.concatenate(population + by_level, axis=None)

@@ -1,103 +1,31 @@
 """Draw each trial's latent evidence from a truncated normal (Albert & Chib, 1993).
 
-This is most of a sweep's arithmetic, so it inverts the normal CDF in single precision and
-without a branch, which a processor does for 8 or 16 trials at a time. The special functions are
-polynomials interpolated from SciPy's, accurate to that precision.
+This is most of a sweep's arithmetic, so it inverts the normal CDF with the functions of `normal`.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from numpy import float32, int32, uint32, uint64
-from numpy.polynomial import Chebyshev, chebyshev
 from numpy.typing import ArrayLike
-from scipy.special import erfcx, ndtri
 
 from sdtlib.sampler.jit import entry, inline, kernel
+from sdtlib.sampler.normal import inverse_cdf, mirrored, upper_tail
 
 #: A response more than this many SDs against its prediction is drawn by rejection instead.
 FAR = 6.0
-#: Beyond this, Φ(−x) < 1e-18 is far below the resolution of the uniform draws.
-CERTAIN = 9.0
-
-
-def _polynomial(function: Callable, degree: int, low: float, high: float) -> Callable:
-    """A compiled interpolant of odd degree on [low, high], as two interleaved Horner chains."""
-    series = Chebyshev.interpolate(function, degree, [low, high])
-    shift, stretch = map(float32, series.mapparms())
-    terms = tuple(chebyshev.cheb2poly(series.coef)[::-1].astype(float32))
-
-    @inline
-    def evaluate(x: float32) -> float32:
-        t = shift + stretch * x
-        square, odd, even = t * t, terms[0], terms[1]
-        for i in range(2, degree, 2):
-            odd = odd * square + terms[i]
-            even = even * square + terms[i + 1]
-        return odd * t + even
-
-    return evaluate
-
-
-def _quantile_factor(t: np.ndarray) -> np.ndarray:
-    """t·Φ⁻¹(p) / (2p − 1) as a function of t = 1 / √(6 − log 4p(1 − p)), after Giles (2012)."""
-    log_product = 6 - t**-2.0
-    gap = np.sqrt(-np.expm1(log_product))
-    return -t * ndtri(np.exp(log_product) / (2 + 2 * gap)) / gap
-
-
-_exp2 = _polynomial(np.exp2, 5, 0, 1)
-_log = _polynomial(np.log, 7, 1, 2)
-_mills = _polynomial(lambda t: erfcx((1 / t - 4) / 2**0.5) / (2 * t), 9, 0, 1 / 4)
-_quantile = _polynomial(_quantile_factor, 15, 1 / 7, 6**-0.5)
-
-
-@inline
-def _upper_tail(x: float32) -> float32:
-    """Φ(−x) for 0 ≤ x ≤ CERTAIN: exp(−x²/2), built from its binary exponent, times Mills' ratio."""
-    power = x * x * float32(-0.5 / math.log(2))
-    whole = np.floor(power)
-    t = float32(1) / (float32(4) + x)
-    return int32((int32(whole) + 127) << 23).view(float32) * _exp2(power - whole) * t * _mills(t)
-
-
-@inline
-def _logarithm(x: float32) -> float32:
-    bits = float32(x).view(int32)
-    mantissa = int32((bits & 0x007FFFFF) | 0x3F800000).view(float32)
-    return float32(int32((bits >> 23) - 127)) * float32(math.log(2)) + _log(mantissa)
-
-
-@inline
-def _inverse_cdf(gap: float32, product: float32) -> float32:
-    """Φ⁻¹(p), given 2p − 1 and 4p(1 − p). The second keeps full precision in both tails."""
-    root = np.sqrt(float32(6) - _logarithm(product))
-    return gap * root * _quantile(float32(1) / root)
 
 
 @kernel
-def log_likelihood(predictor: np.ndarray, sign: np.ndarray) -> float:
-    """Σ log Φ(sign · predictor): the evidence integrated out."""
-    total = 0.0
-    for i in range(sign.size):
-        margin = sign[i] * predictor[i]
-        t = float32(1) / (float32(4) + abs(margin))
-        likely = float32(1) - _upper_tail(min(abs(margin), float32(CERTAIN)))
-        total += _logarithm(likely if margin > 0 else t * _mills(t))
-        total -= float32(0) if margin > 0 else float32(0.5) * margin * margin
-    return total
-
-
-@kernel
-def fill_bits(rng: np.random.Generator, words: np.ndarray) -> None:
-    """Random words from SplitMix64 (Steele et al., 2014), which unlike NumPy's vectorises."""
+def fill_bits(rng: np.random.Generator, bits: np.ndarray, size: int) -> None:
+    """At least ``size`` words from SplitMix64 (Steele et al., 2014), which vectorises."""
     state = uint64(rng.random() * 2.0**53) << uint64(11)
-    for i in range(words.size):
+    for i in range((size + 1) // 2):
         state += uint64(0x9E3779B97F4A7C15)
         word = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
         word = (word ^ (word >> uint64(27))) * uint64(0x94D049BB133111EB)
-        words[i] = word ^ (word >> uint64(31))
+        word ^= word >> uint64(31)
+        bits[uint64(2 * i)], bits[uint64(2 * i + 1)] = uint32(word), uint32(word >> uint64(32))
 
 
 @inline
@@ -108,22 +36,27 @@ def _uniform(bits: uint32) -> tuple[float32, float32]:
 
 
 @kernel
-def fill_normals(
-    rng: np.random.Generator, words: np.ndarray, bits: np.ndarray, out: np.ndarray
-) -> None:
-    """Standard normals, by the same inversion. ``bits`` is the memory of ``words``."""
-    fill_bits(rng, words)
+def fill_uniforms(rng: np.random.Generator, bits: np.ndarray, out: np.ndarray) -> None:
+    fill_bits(rng, bits, out.size)
     for i in range(out.size):
-        p, q = _uniform(bits[i])
-        out[i] = _inverse_cdf(p - q, float32(4) * p * q)
+        out[i] = (bits[i] + 0.5) * 2.0**-32
 
 
 @kernel
-def _far_tail(rng: np.random.Generator, bound: float) -> float:
-    """A standard normal above a large bound, by Marsaglia's (1964) rejection method."""
+def fill_normals(rng: np.random.Generator, bits: np.ndarray, out: np.ndarray) -> None:
+    fill_bits(rng, bits, out.size)
+    for i in range(out.size):
+        p, q = _uniform(bits[i])
+        out[i] = inverse_cdf(p - q, float32(4) * p * q)
+
+
+@kernel
+def _far_tail(rng: np.random.Generator, near: float, far: float) -> float:
+    """A standard normal between large bounds, by Marsaglia's (1964) rejection method."""
+    share = math.expm1((near - far) * (near + far) / 2)
     while True:
-        x = math.sqrt(bound * bound + 2 * rng.standard_exponential())
-        if not rng.random() * x > bound:
+        x = math.sqrt(near * near - 2 * math.log1p(share * rng.random()))
+        if not rng.random() * x > near:
             return x
 
 
@@ -140,46 +73,87 @@ def draw_noise(
 
     ``bits`` holds 32 random bits a trial. Returns the sum of squares.
     """
-    one, far = float32(1), int32(0)
+    one, any_far = float32(1), int32(0)
     for i in range(noise.size):
         margin = sign[i] * predictor[i]
-        tail = _upper_tail(min(abs(margin), float32(CERTAIN)))
+        tail = upper_tail(abs(margin))
         uniform, rest = _uniform(bits[i])
         p = uniform * (one - tail if margin > 0 else tail)
         q = rest + uniform * tail if margin > 0 else one - p
         noise[i] = sign[i] * (q - p)
         scratch[i] = float32(4) * p * q
-        far = int32(far | int32(margin < float32(-FAR)))
+        any_far = int32(any_far | int32(margin < float32(-FAR)))
     for i in range(noise.size):
-        noise[i] = _inverse_cdf(noise[i], scratch[i])
-    if far:
+        noise[i] = inverse_cdf(noise[i], scratch[i])
+    if any_far:
         for i in range(noise.size):
             if sign[i] * predictor[i] < -FAR:
-                noise[i] = sign[i] * _far_tail(rng, -sign[i] * predictor[i])
+                noise[i] = sign[i] * _far_tail(rng, -1.0 * sign[i] * predictor[i], math.inf)
     squares = 0.0
     for i in range(noise.size):
         squares += np.float64(noise[i]) ** 2
     return squares
 
 
+@kernel
+def draw_excess(
+    rng: np.random.Generator,
+    lower: np.ndarray,
+    width: np.ndarray,
+    bits: np.ndarray,
+    scratch: np.ndarray,
+    excess: np.ndarray,
+) -> None:
+    """How far above ``lower`` a standard normal lies, given that it is by less than ``width``."""
+    one, any_far = float32(1), int32(0)
+    for i in range(excess.size):
+        near, far = mirrored(lower[i], width[i])
+        inner, outer = upper_tail(abs(near)), upper_tail(far)
+        mass = (inner if near > 0 else one - inner) - outer
+        uniform, rest = _uniform(bits[i])
+        above = outer + uniform * mass
+        below = one - above if near > 0 else inner + rest * mass
+        excess[i] = below - above if near == lower[i] else above - below
+        scratch[i] = float32(4) * above * below
+        any_far = int32(any_far | int32(near > float32(FAR)))
+    for i in range(excess.size):
+        excess[i] = min(max(inverse_cdf(excess[i], scratch[i]) - lower[i], float32(0)), width[i])
+    if any_far:
+        for i in range(excess.size):
+            start = np.float64(lower[i])
+            if start > FAR:
+                excess[i] = _far_tail(rng, start, start + width[i]) - start
+            elif lower[i] + width[i] < float32(-FAR):
+                excess[i] = -_far_tail(rng, -start - width[i], -start) - start
+
+
 @entry
 def _draw_once(
-    rng: np.random.Generator, predictor: np.ndarray, sign: np.ndarray, bits: np.ndarray
+    rng: np.random.Generator, lower: np.ndarray, width: np.ndarray | None, bits: np.ndarray
 ) -> np.ndarray:
-    noise = np.empty_like(sign)
-    if not bits.size:
-        words = np.empty(sign.size // 2 + 1, dtype=np.uint64)
-        fill_bits(rng, words)
-        bits = words.view(np.uint32)
-    draw_noise(rng, predictor, sign, bits, np.empty_like(sign), noise)
-    return noise
+    out, scratch = np.empty_like(lower), np.empty_like(lower)
+    if width is None:
+        draw_noise(rng, -lower, np.ones_like(lower), bits, scratch, out)
+    else:
+        draw_excess(rng, lower, width, bits, scratch, out)
+    return out
+
+
+def _bits(rng: np.random.Generator, bits: ArrayLike | None, size: int) -> np.ndarray:
+    return rng.integers(2**32, size=size, dtype=uint32) if bits is None else np.array(bits, uint32)
 
 
 def latent_noise(
-    rng: np.random.Generator, predictor: ArrayLike, sign: int, bits: ArrayLike = ()
+    rng: np.random.Generator, predictor: ArrayLike, sign: int, bits: ArrayLike | None = None
 ) -> np.ndarray:
-    """The sweep's truncated-normal draw on its own, for inspection; from given bits if any."""
-    values = np.ascontiguousarray(predictor, dtype=np.float32)
-    return _draw_once(rng, values, np.full_like(values, sign), np.array(bits, np.uint32)).astype(
-        float
-    )
+    """The sweep's draw after a yes or a no, for inspection; from given bits if any."""
+    lower = -sign * np.array(predictor, dtype=float32)
+    return sign * _draw_once(rng, lower, None, _bits(rng, bits, lower.size)).astype(float)
+
+
+def latent_between(
+    rng: np.random.Generator, lower: ArrayLike, width: ArrayLike, bits: ArrayLike | None = None
+) -> np.ndarray:
+    """The sweep's draw between two thresholds, ``width`` apart, likewise."""
+    starts, widths = np.array(np.broadcast_arrays(lower, width), dtype=float32)
+    return starts.astype(float) + _draw_once(rng, starts, widths, _bits(rng, bits, starts.size))

@@ -107,6 +107,7 @@ class PooledChain:
 
     def __init__(self, proposal: Proposal, rng: np.random.Generator) -> None:
         self._proposal, self._rng = proposal, rng
+        self.width = len(proposal.centre)
         self._held = proposal.centre[None], np.array([-np.inf])
 
     def advance(self, draws: int, thin: int) -> np.ndarray:

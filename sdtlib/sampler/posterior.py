@@ -97,7 +97,7 @@ def sample_problem(
     length = max(draws, -(-(10 if effects else 3) * MIN_ESS // chains), 100)
     variables = list(_variables(problem, lkj > 0, effects))
     widths = [int(np.prod([len(one) for one in coords.values()])) for _, coords in variables]
-    if (size := 8 * chains * length * sum(widths)) > MAX_BYTES:
+    if (size := (4 if effects else 8) * chains * length * sum(widths)) > MAX_BYTES:
         raise InputError(
             f"The draws would take {size / 2**30:.0f} GB; the limit is {MAX_BYTES // 2**30}. "
             "Ask for fewer, or leave out the group effects."
@@ -107,6 +107,8 @@ def sample_problem(
         result = run(Sampler.prepare(problem, lkj), rng, draws=length, tune=TUNE, **options)
 
     blocks = np.split(result.draws[:, -draws:], np.cumsum(widths)[:-1], axis=2)
+    population = len(list(_variables(problem, lkj > 0, effects=False)))
+    blocks[:population] = [block.astype(float) for block in blocks[:population]]
     data = {
         name: (("chain", "draw", *coords), block.reshape(chains, draws, *map(len, coords.values())))
         for (name, coords), block in zip(variables, blocks, strict=True)
@@ -122,14 +124,28 @@ def sample_problem(
 def _variables(problem: Problem, correlated: bool, effects: bool) -> Iterator[tuple[str, dict]]:
     """The name and coordinates of each variable, in the order of a chain's columns."""
     yield from ((term.name, term.coords) for term in problem.terms)
+    ratings, by_level, personal = problem.ratings, [], {}
+    if ratings:
+        gaps = {"log_gap_dim": list(range(1, ratings.points - 1))}
+        yield "log_sigma", {"log_sigma_dim": list(ratings.sigma_names)}
+        yield "log_gap", gaps
+        personal = {"log_sigma": {}, "log_gap": gaps}
     for group in problem.groups:
         yield from ((variable.name, variable.coords) for variable in group.sd_variables)
         if correlated and (pairs := _pairs(group)):
             yield f"{group.name}_correlation", {f"{group.name}__pair_dim": pairs}
-        for term in group.terms if effects else ():
-            yield term.name, term.coords | {term.factor_dim: group.levels}
+        by_level += [
+            (term.name, term.coords | {term.factor_dim: group.levels}) for term in group.terms
+        ]
+    for group in problem.groups:
+        if ratings and group.name == ratings.by:
+            levels = {group.terms[0].factor_dim: group.levels}
+            for name, coords in personal.items():
+                yield f"{name}|{group.name}_sigma", coords
+                by_level.append((f"{name}|{group.name}", coords | levels))
     if problem.pooling and problem.groups:
         yield SD_SCALE, {}
+    yield from by_level if effects else ()
 
 
 def column_names(problem: Problem, correlated: bool, effects: bool) -> list[str]:

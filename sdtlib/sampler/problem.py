@@ -1,7 +1,9 @@
 """Read a Bambi model into plain arrays, and refuse by name whatever cannot be sampled exactly."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
@@ -32,7 +34,7 @@ class Term:
 
     @property
     def width(self) -> int:
-        return int(np.prod([len(labels) for labels in self.coords.values()]))
+        return math.prod(len(labels) for labels in self.coords.values())
 
 
 class SdVariable(NamedTuple):
@@ -55,7 +57,7 @@ class Group:
     nu: np.ndarray
     scale: np.ndarray
 
-    @property
+    @cached_property
     def sd_variables(self) -> list[SdVariable]:
         variables = []
         for name, consecutive in groupby(self.terms, lambda term: term.sd_name):
@@ -66,12 +68,12 @@ class Group:
                 variables.append(SdVariable(name, first.coords, [1] * first.width))
         return variables
 
-    @property
+    @cached_property
     def shares(self) -> np.ndarray:
         """For each SD, the number of consecutive columns that share it."""
         return np.array([n for variable in self.sd_variables for n in variable.shares], dtype=int)
 
-    @property
+    @cached_property
     def first_columns(self) -> np.ndarray:
         """For each SD, the first of its columns."""
         return np.cumsum(self.shares) - self.shares

@@ -1,11 +1,12 @@
-"""Update a factor's SDs and correlations, a term at a time, with its effects integrated out.
+"""Update a factor's SDs and correlations, an SD at a time, with its effects integrated out.
 
 Given the factor's other terms, the effect of term j at a level is normal, with mean σ·w′e and
 variance σ²(1 − w′w). Here e holds the level's other effects, standardised and decorrelated, and
 w the correlations with term j in the same basis. An LKJ(η) prior is (1 − w′w)^(η − 1) on the
 unit ball, and independent terms have w = 0. Integrating the effect out leaves a likelihood for σ
 and w that mixes well whether the SD is large or next to 0, where the centred and the non-centred
-form each fail in turn.
+form each fail in turn. Afterwards each effect is put at the quantile of its conditional
+distribution that it had before. Columns that share an SD are integrated out together.
 """
 
 import math
@@ -13,219 +14,249 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sdtlib.sampler.algebra import (
-    add_scaled,
-    cholesky,
-    dot,
-    log_prior,
-    multiply,
-    set_scaled,
-    solve_lower,
-    subtract_product,
-)
-from sdtlib.sampler.jit import kernel
-from sdtlib.sampler.latent import fill_normals
-from sdtlib.sampler.layout import Factor
+from sdtlib.sampler.algebra import cholesky, dot, log_prior, solve_lower, solve_upper
+from sdtlib.sampler.jit import inline, kernel
+from sdtlib.sampler.lanes import LaneArray, Lanes, lane_product, lane_sum, short_loops
+from sdtlib.sampler.reflection import reflector
 from sdtlib.sampler.slicing import slice_sampler
-from sdtlib.sampler.state import Varying
+from sdtlib.sampler.slots import Factor
+from sdtlib.sampler.state import Common, Varying
+
+#: A logarithm is slow, so one is taken of the product of this many `Lanes`.
+FACTORS = 4
 
 
 class Column(NamedTuple):
     """One term's data and priors. A level's estimate of the effect is total / weight."""
 
-    total: np.ndarray
-    weight: np.ndarray
-    heaviest: float
-    predicted: np.ndarray  # w′e, less the part along `direction` while that is being moved
+    total: LaneArray
+    weight: LaneArray
+    predicted: LaneArray  # w′e, less the part along `direction` while that is being moved
+    direction: LaneArray
     nu: float
     scale: float
-    lkj: float
 
 
 @kernel
-def _log_density(
-    column: Column, direction: np.ndarray, sd: float, along: float, room: float
-) -> float:
-    """The log posterior where w′e = predicted + along·direction and 1 − w′w = room − along²."""
-    room -= along * along
-    if not (0 < sd < 1e100 and room > 0):
-        return -math.inf
-    variance, result = sd * sd * room, 0.0
-    # A logarithm is slow, so take one for as many levels as can be multiplied without overflow.
-    size = 1 + int(600 / math.log(2 + column.heaviest * variance))
-    for start in range(0, column.total.size, size):
-        part, product = slice(start, start + size), 1.0
-        totals, weights = column.total[part], column.weight[part]
-        predicted, shift = column.predicted[part], direction[part]
-        for i in range(totals.size):
-            mean, ratio = sd * (predicted[i] + along * shift[i]), 1 + weights[i] * variance
-            result += (
-                totals[i] ** 2 * variance + mean * (2 * totals[i] - weights[i] * mean)
-            ) / ratio
+def likely_sds(total: LaneArray, weight: LaneArray, scale: float) -> tuple[float, float]:
+    """Roughly where an SD lies, by two steps of Fisher scoring, if its prior has this scale."""
+    short_loops()
+    variance = noise = error = 0.0
+    for _ in range(2):
+        current, squares, weights, information = max(variance, 0.0), 0.0, 0.0, 0.0
+        for c in range(total.size):
+            shrunk = 1 / (1 + weight[c] * current)
+            shrunk *= shrunk
+            squares += shrunk * total[c] * total[c]
+            weights += shrunk * weight[c]
+            information += shrunk * weight[c] * weight[c]
+        precision = lane_sum(information)
+        if not precision > 0:
+            return 0.0, 3.5 * scale
+        noise = lane_sum(weights) / precision
+        variance = lane_sum(squares) / precision - noise
+        error = min(math.sqrt(2 / precision) / (current + noise), 1.0)
+    estimate = max(variance, 0.0)
+    low = (variance + noise) * math.exp(-2.6 * error) - noise
+    high = max(variance + noise, 0.7 * noise) * math.exp(3.2 * error) - noise
+    high = max(high, 1.5 * error * noise)
+    return math.sqrt(max(low, 0.0)), math.sqrt(min(high, (3.5 * scale) ** 2 + 2 * estimate))
+
+
+@inline
+def _log_density(column: Column, sd: float, along: float, room: float) -> float:
+    """The log posterior where w′e = predicted + along·direction and 1 − w′w = room."""
+    variance, result, logs, size = sd * sd * room, 0.0, 0.0, column.total.size
+    for start in range(0, size, FACTORS):
+        product = 1.0
+        for c in range(start, min(start + FACTORS, size)):
+            total, weight = column.total[c], column.weight[c]
+            mean = sd * (column.predicted[c] + along * column.direction[c])
+            ratio = 1 + weight * variance
+            result += (total * total * variance + mean * (2 * total - weight * mean)) / ratio
             product *= ratio
-        result -= math.log(product)
-    if column.lkj > 0 and column.lkj != 1:
-        result += 2 * (column.lkj - 1) * math.log(room)
-    return result / 2 + log_prior(sd, column.nu, column.scale)
+        logs += math.log(lane_product(product))
+    return (lane_sum(result) - logs) / 2 + log_prior(sd, column.nu, column.scale)
+
+
+@inline
+def _sd_density(given: tuple[Column, float], sd: float) -> float:
+    return _log_density(given[0], sd, 0.0, given[1])
 
 
 @kernel
-def _along_line(line: tuple, t: float) -> float:
-    column, direction, (sd, along, room), step = line
-    return _log_density(column, direction, sd + t * step[0], along + t * step[1], room)
+def _correlation_density(given: tuple, t: float) -> float:
+    short_loops()
+    column, sd, start, room, lkj = given
+    along = start + 2 * t
+    room -= along * along
+    if not room > 0:
+        return -math.inf
+    return _log_density(column, sd, along, room) + (lkj - 1) * math.log(room)
 
 
-_slice = slice_sampler(_along_line)
+_reflect_sd, _slice_correlation = reflector(_sd_density), slice_sampler(_correlation_density)
 
 
-@kernel
-def _decorrelate(own: np.ndarray, state: Varying, n: int, root: np.ndarray, w: np.ndarray) -> None:
+@inline
+def _total(zz: LaneArray, state: Varying, c: int, j: int, first: int, end: int) -> Lanes:
+    """Column j of Z′r, less what the columns outside ``first:end`` explain."""
+    total = state.zr[c, j]
+    for a in range(zz.shape[1]):
+        if not first <= a < end:
+            total -= zz[c, j, a] * state.effects[c, a]
+    return total
+
+
+@inline
+def _decorrelate(factor: Factor, state: Varying, n: int, root: np.ndarray, w: np.ndarray) -> None:
     """Put e in the first rows of ``state.vectors``, with the other terms' Cholesky factor and w."""
-    others, e = own.size - 1, state.vectors
+    others, e = factor.own.size - 1, state.vectors
     for a in range(others):
-        w[a] = state.correlation[own[n], own[a + (a >= n)]]
+        other = a if a < n else a + 1
+        w[a] = state.correlation[n, other]
         for b in range(others):
-            root[a, b] = state.correlation[own[a + (a >= n)], own[b + (b >= n)]]
+            root[a, b] = state.correlation[other, b if b < n else b + 1]
     cholesky(root, others)
     solve_lower(root, w, others)
     for a in range(others):
-        j = own[a + (a >= n)]
-        set_scaled(e[a], 1 / state.sd[j] / root[a, a], state.effects[j])
-        for b in range(a):
-            add_scaled(e[a], -root[a, b] / root[a, a], e[b])
+        s = factor.own[a if a < n else a + 1]
+        for c in range(e.shape[1]):
+            value = state.effects[c, factor.edges[s]] * (1 / state.sd[s])
+            for b in range(a):
+                value -= root[a, b] * e[b, c]
+            e[a, c] = value * root[a, a]
 
 
 @kernel
-def _total(
-    factor: Factor, state: Varying, beta: np.ndarray, j: int, first: int, end: int, out: np.ndarray
+def update_own_sds(
+    rng: np.random.Generator, factor: Factor, state: Varying, common: Common
 ) -> None:
-    """Column j of Z′r, less what β and the columns outside ``first:end`` explain."""
-    set_scaled(out, 1.0, state.zr[j])
-    for a in range(beta.size):
-        add_scaled(out, -beta[a], factor.zx[j, a])
-    for a in range(len(state.effects)):
-        if not first <= a < end:
-            subtract_product(out, factor.zz[j, a], state.effects[a])
-
-
-@kernel
-def _shared_density(line: tuple, t: float) -> float:
-    """The log posterior of a shared SD. Leaves L, with LL′ = I + σ²Z′Z, and L⁻¹ total."""
-    zz, total, root, solved, (start, step), nu, scale = line
-    sd, result, product = start + t * step, 0.0, 1.0
-    if not 0 < sd < 1e100:
-        return -math.inf
-    for a in range(len(total)):
-        for b in range(a + 1):
-            set_scaled(root[a, b], sd * sd, zz[a, b])
-            for m in range(b):
-                subtract_product(root[a, b], root[a, m], root[b, m])
-            if b < a:
-                multiply(root[a, b], root[b, b])
-        for i in range(total.shape[1]):
-            root[a, a, i] = 1 / math.sqrt(1 + root[a, a, i])
-        set_scaled(solved[a], 1.0, total[a])
-        for m in range(a):
-            subtract_product(solved[a], root[a, m], solved[m])
-        multiply(solved[a], root[a, a])
-        result += sd * sd * dot(solved[a], solved[a]) / 2
-        for value in root[a, a]:
-            product *= value
-            if product < 1e-150:
-                result, product = result + math.log(product), 1.0
-    return result + math.log(product) + log_prior(sd, nu, scale)
-
-
-_slice_shared = slice_sampler(_shared_density)
-
-
-@kernel
-def _update_shared(
-    rng: np.random.Generator,
-    factor: Factor,
-    state: Varying,
-    beta: np.ndarray,
-    tau: float,
-    first: int,
-    end: int,
-) -> None:
-    """Move the SD that some columns share, with all their effects integrated out."""
-    size, root = end - first, state.root
-    total, solved = state.vectors[:size], state.vectors[size : 2 * size]
-    squares = weight = 0.0
-    for a in range(size):
-        _total(factor, state, beta, first + a, first, end, total[a])
-        squares += dot(total[a], total[a])
-        weight += factor.weight[first + a, 0] * total.shape[1]
-    width = tau * factor.scale[first]
-    if weight > 0:
-        width = min(width, 3 * math.sqrt(squares) / weight)
-    zz, priors = factor.zz[first:end, first:end], (factor.nu[first], tau * factor.scale[first])
-    line = (zz, total, root, solved, (state.sd[first], width), *priors)
-    t = _slice_shared(rng, line)
-    _shared_density(line, t)
-    sd = state.sd[first] + t * width
-    state.sd[first:end] = sd
-    for a in range(size - 1, -1, -1):
-        effect = state.effects[first + a]
-        fill_normals(rng, state.words, state.bits, state.normals)
-        for i in range(effect.size):
-            effect[i] = sd * (sd * solved[a, i] + state.normals[i])
-        for m in range(a + 1, size):
-            subtract_product(effect, root[m, a], state.effects[first + m])
-        multiply(effect, root[a, a])
-
-
-@kernel
-def update_spread(
-    rng: np.random.Generator,
-    factor: Factor,
-    state: Varying,
-    beta: np.ndarray,
-    tau: float,
-    lkj: float,
-) -> None:
-    """Move each SD, and with ``lkj`` above 0 each correlation. Then redraw that term's effects."""
-    k, levels = state.effects.shape
-    own = factor.own
-    for n in range(factor.edges.size - 1):
-        if factor.edges[n + 1] - factor.edges[n] > 1:
-            _update_shared(rng, factor, state, beta, tau, factor.edges[n], factor.edges[n + 1])
-    others = own.size - 1 if lkj > 0 else 0
-    e, total, predicted = state.vectors, state.vectors[k], state.vectors[k + 1]
-    for n, j in enumerate(own):
-        root, w = state.square[0], state.square[1, 0, :others]
-        effect, weight, sd = state.effects[j], factor.zz[j, j], state.sd[j]
-        _total(factor, state, beta, j, j, j + 1, total)
-        predicted[:] = 0.0
+    """Move each SD that has one column, and if ``common.lkj`` is above 0 each correlation."""
+    short_loops()
+    effects, e, own = state.effects, state.vectors, factor.own
+    size, others = len(effects), own.size - 1 if common.lkj > 0 else 0
+    total, weight, predicted, score = state.totals[:size], state.weights[:size], e[-1], e[-2]
+    root, w = state.square[0], state.square[1, 0, :others]
+    for n, s in enumerate(own):
+        j, sd, scale = factor.edges[s], state.sd[s], common.tau[0] * state.scale[s]
         if others:
-            _decorrelate(own, state, n, root, w)
-            for a in range(others):
-                add_scaled(predicted, w[a], e[a])
-
-        priors = factor.nu[j], tau * factor.scale[j], lkj
-        column = Column(total, weight, factor.weight[j, 1], predicted, *priors)
-        # A few posterior SDs of σ, judged from the data alone, as a slice's width must be.
-        mean_weight = factor.weight[j, 0]
-        width = tau * factor.scale[j]
-        if mean_weight > 0:
-            width = min(width, 3 * math.sqrt(dot(total, total)) / (levels * mean_weight))
-        sd += width * _slice(rng, (column, total, (sd, 0.0, 1 - dot(w, w)), (width, 0.0)))
-        for a in range(others):
-            add_scaled(predicted, -w[a], e[a])
-            point = (sd, w[a], 1 - dot(w, w) + w[a] * w[a])
-            w[a] += 2 * _slice(rng, (column, e[a], point, (0.0, 2.0)))
-            add_scaled(predicted, w[a], e[a])
-
-        state.sd[j] = sd
-        for a in range(others):
-            value, other = dot(root[a, : a + 1], w), own[a + (a >= n)]
-            state.correlation[j, other] = state.correlation[other, j] = value
-        if n == own.size - 1:
-            break  # `update_effects` draws them all next.
+            _decorrelate(factor, state, n, root, w)
         variance = sd * sd * (1 - dot(w, w))
-        fill_normals(rng, state.words, state.bits, state.normals)
-        for i in range(levels):
-            ratio = 1 + weight[i] * variance
-            gap = state.normals[i] * math.sqrt(variance * ratio)
-            effect[i] = (gap + sd * predicted[i] + variance * total[i]) / ratio
+        for c in range(size):
+            total[c], weight[c] = _total(factor.zz, state, c, j, j, j + 1), factor.zz[c, j, j]
+            predicted[c] = 0.0
+            for a in range(others):
+                predicted[c] += w[a] * e[a, c]
+            ratio = 1 + weight[c] * variance
+            gap = effects[c, j] * ratio - sd * predicted[c] - variance * total[c]
+            score[c] = gap / math.sqrt(variance * ratio)
+
+        given = Column(total, weight, predicted, total, state.nu[s], scale), 1 - dot(w, w)
+        sd = _reflect_sd(rng, given, sd, likely_sds(total, weight, scale), 0.0, common.grid)
+        for a in range(others):
+            for c in range(size):
+                predicted[c] -= w[a] * e[a, c]
+            column = Column(total, weight, predicted, e[a], math.inf, scale)
+            room = 1 - dot(w, w) + w[a] * w[a]
+            w[a] += 2 * _slice_correlation(rng, (column, sd, w[a], room, common.lkj))
+            for c in range(size):
+                predicted[c] += w[a] * e[a, c]
+
+        state.sd[s] = sd
+        for a in range(others):
+            other, value = a if a < n else a + 1, dot(root[a, :a], w) + w[a] / root[a, a]
+            state.correlation[n, other] = state.correlation[other, n] = value
+        variance = sd * sd * (1 - dot(w, w))
+        for c in range(size):
+            ratio = 1 + weight[c] * variance
+            gap = score[c] * math.sqrt(variance * ratio)
+            effects[c, j] = (gap + sd * predicted[c] + variance * total[c]) / ratio
+
+
+@kernel
+def _shared_density(given: tuple, sd: float) -> float:
+    """Leaves each level's L, with LL′ = I + σ²Z′Z, and L⁻¹ total."""
+    short_loops()
+    zz, first, total, root, solved, nu, scale = given
+    width, result, logs = total.size // len(zz), 0.0, 0.0
+    for c in range(len(zz)):
+        for a in range(width):
+            solved[c, a] = total[c * width + a]
+            for b in range(a + 1):
+                root[c, a, b] = sd * sd * zz[c, first + a, first + b]
+            root[c, a, a] += 1
+        cholesky(root[c], width)
+        solve_lower(root[c], solved[c], width)
+        for start in range(0, width, FACTORS):
+            product = 1.0
+            for a in range(start, min(start + FACTORS, width)):
+                result += solved[c, a] * solved[c, a]
+                product *= root[c, a, a]
+            logs += math.log(lane_product(product))
+    return sd * sd * lane_sum(result) / 2 + logs + log_prior(sd, nu, scale)
+
+
+_reflect_shared = reflector(_shared_density)
+
+
+@kernel
+def update_shared_sd(
+    rng: np.random.Generator, factor: Factor, state: Varying, common: Common, s: int
+) -> None:
+    """Move SD number s, which several columns share."""
+    short_loops()
+    first, end, effects, root = factor.edges[s], factor.edges[s + 1], state.effects, state.root
+    size, width, scale = len(effects), end - first, common.tau[0] * state.scale[s]
+    total, weight, solved = (
+        state.totals[: size * width],
+        state.weights[: size * width],
+        state.change,
+    )
+    for c in range(size):
+        for a in range(width):
+            total[c * width + a] = _total(factor.zz, state, c, first + a, first, end)
+            weight[c * width + a] = factor.zz[c, first + a, first + a]
+    span = likely_sds(total, weight, scale)
+    given, sd = (factor.zz, first, total, root, solved, state.nu[s], scale), state.sd[s]
+    _shared_density(given, sd)
+    for c in range(size):  # The effects give way to their scores: L′u / σ − σ·L⁻¹ total.
+        u = effects[c, first:end]
+        for a in range(width):
+            value = u[a] / root[c, a, a]
+            for b in range(a + 1, width):
+                value += root[c, b, a] * u[b]
+            u[a] = value * (1 / sd) - sd * solved[c, a]
+    sd = state.sd[s] = _reflect_shared(rng, given, sd, span, 0.0, common.grid)
+    _shared_density(given, sd)
+    for c in range(size):
+        u = effects[c, first:end]
+        for a in range(width):
+            u[a] = sd * (u[a] + sd * solved[c, a])
+        solve_upper(root[c], u, width)
+
+
+@inline
+def _tau_density(common: tuple, log_tau: float) -> float:
+    sds, nu, scale, pooling = common
+    total, tau = -((log_tau / pooling) ** 2) / 2 - sds.size * log_tau, math.exp(log_tau)
+    for s in range(sds.size):
+        total += log_prior(sds[s], nu[s], tau * scale[s])
+    return total
+
+
+_reflect_tau = reflector(_tau_density)
+
+
+@kernel
+def update_tau(rng: np.random.Generator, common: Common) -> None:
+    """Move the τ that multiplies the scale of every SD's prior."""
+    short_loops()
+    sds, scale, squares = common.sds, common.sd_scale, 0.0
+    for s in range(sds.size):
+        squares += (sds[s] / scale[s]) ** 2
+    precision = 2 * sds.size + common.pooling**-2
+    centre, sd = sds.size * math.log(squares / sds.size) / precision, 1 / math.sqrt(precision)
+    given, span = (sds, common.sd_nu, scale, common.pooling), (centre - 2.5 * sd, centre + 3.5 * sd)
+    log_tau = _reflect_tau(rng, given, math.log(common.tau[0]), span, -math.inf, common.grid)
+    common.tau[0] = math.exp(log_tau)

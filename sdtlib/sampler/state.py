@@ -1,89 +1,204 @@
 """What one chain carries from sweep to sweep, and the scratch space that spares it allocating."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sdtlib.sampler.layout import Factor, Layout
-from sdtlib.sampler.problem import Problem
+from sdtlib.sampler.arrangement import Arrangement
+from sdtlib.sampler.lanes import WIDTH, LaneArray, chunks
+from sdtlib.sampler.problem import Group, Problem
+from sdtlib.sampler.reflection import NODES
+from sdtlib.sampler.slots import Factor
 
 
-class Varying(NamedTuple):
-    """One factor's parameters, then its scratch space."""
+class Batches(NamedTuple):
+    """The responses, then scratch space.
 
-    effects: np.ndarray  # (k, levels)
-    sd: np.ndarray  # (k,)
-    correlation: np.ndarray  # (k, k)
-    value: np.ndarray  # (slots,) the factor's share of the linear predictor
-    sums: np.ndarray  # (slots,)
-    scratch: np.ndarray  # (slots,)
-    zr: np.ndarray  # (k, levels) Z′r, for r the evidence less the other factors' effects
-    root: np.ndarray  # (k, k, levels)
-    solved: np.ndarray  # (k, p + 1, levels)
-    vectors: np.ndarray  # (2k + 2, levels)
-    square: np.ndarray  # (2, k, k)
-    words: np.ndarray  # random bits,
-    bits: np.ndarray  # the same memory in 32s,
-    normals: np.ndarray  # (levels,) and the draws made from them
+    A response says that a standard normal is between 0 and ``width`` above ``start`` − ``slope``·η,
+    for η the predictor. Both are measured from the threshold at 0 towards the response.
+    """
+
+    start: np.ndarray
+    width: np.ndarray
+    slope: np.ndarray  # ±1 / the SD of the evidence
+    count: np.ndarray
+    runs: np.ndarray  # the counts as integers if trials are pooled; otherwise empty
+    covariates: np.ndarray  # (layers, batches)
+    predictor: np.ndarray
+    noise: np.ndarray  # the sum of the evidence less the predictor, over its variance
+    weight: np.ndarray  # the count over that variance; empty if it is always 1
+    scratch: np.ndarray  # (3, batches)
+    trials: np.ndarray  # (4, trials) if pooled
+    bits: np.ndarray
 
 
 class Common(NamedTuple):
-    """The common coefficients and their priors, then scratch space."""
+    """The parameters that belong to no one factor, views of the others, then scratch space."""
 
     beta: np.ndarray  # (p,)
     precision: np.ndarray  # (p,) of the normal that each Student-t prior currently is
     nu: np.ndarray
     mean: np.ndarray
     scale: np.ndarray
-    xx: np.ndarray  # (p, p)
-    inverse: np.ndarray  # (p, p) of xx
-    xr: np.ndarray  # (p,)
-    square: np.ndarray  # (p, p)
+    sds: np.ndarray  # of all factors
+    sd_nu: np.ndarray
+    sd_scale: np.ndarray
     tau: np.ndarray  # (1,)
     pooling: float
+    lkj: float
+    effects: np.ndarray  # of all factors
+    log_gaps: np.ndarray  # the population's; empty without ratings
+    gap_mean: float
+    gap_scale: float
+    shifts: np.ndarray
+    step: np.ndarray  # (p,)
+    square: np.ndarray  # (p, p)
+    schur: LaneArray  # (p + 1, p)
+    grid: np.ndarray
 
 
-def start_common(problem: Problem, layout: Layout, rng: np.random.Generator) -> Common:
-    """Coefficients scattered about 0, each by half a unit of the linear predictor."""
-    p = len(layout.xx)
-    beta = rng.uniform(-0.5, 0.5, p) / _size(np.diag(layout.xx), len(layout.row))
-    priors = problem.nu.copy(), problem.mean.copy(), problem.scale.copy()
-    return Common(
-        beta,
-        problem.scale**-2.0,
-        *priors,
-        layout.xx,
-        layout.inverse,
-        np.zeros(p),
-        np.zeros((p, p)),
-        np.ones(1),
-        float(problem.pooling),
+class Varying(NamedTuple):
+    """One factor's parameters and their priors, then scratch space."""
+
+    effects: LaneArray  # (chunks, k)
+    sd: np.ndarray  # (SDs,)
+    correlation: np.ndarray  # among the SDs that have one column
+    nu: np.ndarray
+    scale: np.ndarray
+    prior: np.ndarray  # (k, k) the precision of a level's effects
+    slots: LaneArray  # (layers, rounds)
+    moments: LaneArray  # (layers, layers, rounds)
+    zr: LaneArray  # (chunks, k)
+    before: LaneArray  # (chunks, k)
+    change: LaneArray  # (chunks, k)
+    root: LaneArray  # (chunks, k, k)
+    solved: LaneArray  # (p + 1, k)
+    totals: LaneArray  # (chunks · k,)
+    weights: LaneArray  # (chunks · k,)
+    vectors: LaneArray  # (k + 2, chunks)
+    square: np.ndarray  # (2, k, k)
+    directions: LaneArray  # (2, chunks, k) of `ceiling.leap_levels`
+
+
+class Memory:
+    """One array that holds every parameter, so that a draw is one look-up."""
+
+    def __init__(self, size: int) -> None:
+        self._lanes, self.used = LaneArray.zeros(size), 0
+        self.values = self._lanes.numbers.reshape(-1)
+
+    def lanes(self, *shape: int) -> Any:
+        start, self.used = self.used, self.used + math.prod(shape)
+        return self._lanes[start : self.used].reshape(shape)
+
+    def numbers(self, size: int) -> np.ndarray:
+        start, self.used = WIDTH * self.used, self.used + chunks(size)
+        return self.values[start : start + size]
+
+
+def start_batches(
+    arrangement: Arrangement, upward: np.ndarray, count: np.ndarray, rated: bool, spare_bits: int
+) -> Batches:
+    """The batches of yes/no responses, or of ratings whose thresholds are yet to be set."""
+    size, pooled = len(count), arrangement.pool is not None
+    trials, slope = int(count.sum()), np.where(upward, np.float32(1), np.float32(-1))
+    by_trial = np.zeros((4, trials if pooled else 0), dtype=np.float32)
+    if pooled:
+        by_trial[0] = slope.repeat(count)
+    return Batches(
+        start=np.zeros(size, dtype=np.float32),
+        width=np.full(size, np.inf, dtype=np.float32),
+        slope=slope,
+        count=count.astype(np.float32),
+        runs=count if pooled else count[:0],
+        covariates=arrangement.covariates,
+        predictor=np.zeros(size, dtype=np.float32),
+        noise=np.zeros(size, dtype=np.float32),
+        weight=count[: size if pooled or rated else 0].astype(np.float32),
+        scratch=np.zeros((3, size), dtype=np.float32),
+        trials=by_trial,
+        bits=np.zeros(max(trials, spare_bits) + 1, dtype=np.uint32),
     )
 
 
-def start_varying(factor: Factor, rng: np.random.Generator) -> Varying:
-    """Effects of 0, and SDs scattered over the range that experiments show."""
-    (k, p, levels), slots = factor.zx.shape, len(factor.size)
-    size = _size(factor.weight[:, 0] * levels, len(factor.slot))
-    words = np.zeros(levels // 2 + 1, dtype=np.uint64)
+def start_parameters(
+    problem: Problem, arrangement: Arrangement, lkj: float, memory: Memory
+) -> tuple[Common, list[Varying]]:
+    """All at 0, until `scatter` is called."""
+    p, ratings = problem.x.shape[1], problem.ratings
+    groups: list[Group] = [problem.groups[g] for g in arrangement.order] if problem.groups else []
+    nu = np.array([group.nu[j] for group in groups for j in group.first_columns], dtype=float)
+    scale = np.array([group.scale[j] for group in groups for j in group.first_columns], dtype=float)
+    effects = [memory.lanes(*factor.zz.shape[:2]) for factor in arrangement.factors]
+    all_effects = memory.values[: WIDTH * memory.used]
+    common = Common(
+        beta=memory.numbers(p),
+        precision=problem.scale**-2.0,
+        nu=problem.nu.astype(float),
+        mean=problem.mean.astype(float),
+        scale=problem.scale.astype(float),
+        sds=memory.numbers(len(nu)),
+        sd_nu=nu,
+        sd_scale=scale,
+        tau=memory.numbers(1),
+        pooling=float(problem.pooling) if groups else 0.0,
+        lkj=float(lkj),
+        effects=all_effects,
+        log_gaps=memory.numbers(ratings.points - 2 if ratings else 0),
+        gap_mean=float(ratings.gap_mean if ratings else 0),
+        gap_scale=float(ratings.gap_scale if ratings else 1),
+        shifts=arrangement.shifts,
+        step=np.zeros(p),
+        square=np.zeros((p, p)),
+        schur=LaneArray.zeros(p + 1, p),
+        grid=np.zeros(NODES),
+    )
+    states, start = [], 0
+    for factor, own_effects in zip(arrangement.factors, effects, strict=True):
+        sds = slice(start, start := start + len(factor.edges) - 1)
+        states.append(_start_varying(factor, own_effects, common, sds, memory))
+    return common, states
+
+
+def _start_varying(
+    factor: Factor, effects: LaneArray, common: Common, sds: slice, memory: Memory
+) -> Varying:
+    (size, p, k), (layers, rounds, _), own = factor.xz.shape, factor.x.shape, len(factor.own)
     return Varying(
-        effects=np.zeros((k, levels)),
-        sd=(rng.uniform(0.1, 1, k) / size)[factor.edges[:-1]].repeat(np.diff(factor.edges)),
-        correlation=np.eye(k),
-        value=np.zeros(slots, dtype=np.float32),
-        sums=np.zeros(slots),
-        scratch=np.zeros(slots),
-        zr=np.zeros((k, levels)),
-        root=np.zeros((k, k, levels)),
-        solved=np.zeros((k, p + 1, levels)),
-        vectors=np.zeros((2 * k + 2, levels)),
+        effects=effects,
+        sd=common.sds[sds],
+        correlation=memory.numbers(own * own).reshape(own, own),
+        nu=common.sd_nu[sds],
+        scale=common.sd_scale[sds],
+        prior=np.zeros((k, k)),
+        slots=LaneArray.zeros(layers, rounds),
+        moments=LaneArray.zeros(layers, layers, rounds),
+        zr=LaneArray.zeros(size, k),
+        before=LaneArray.zeros(size, k),
+        change=LaneArray.zeros(size, k),
+        root=LaneArray.zeros(size, k, k),
+        solved=LaneArray.zeros(p + 1, k),
+        totals=LaneArray.zeros(size * k),
+        weights=LaneArray.zeros(size * k),
+        vectors=LaneArray.zeros(k + 2, size),
         square=np.zeros((2, k, k)),
-        words=words,
-        bits=words.view(np.uint32),
-        normals=np.zeros(levels, dtype=np.float32),
+        directions=LaneArray.zeros(2, size, k),
     )
 
 
-def _size(squares: np.ndarray, trials: int) -> np.ndarray:
-    """The root mean square of each predictor, or 1 where that is 0."""
-    return np.where(squares > 0, np.sqrt(squares / trials), 1.0)
+def scatter(
+    rng: np.random.Generator, common: Common, parts: list[tuple[Factor, Varying]], trials: int
+) -> None:
+    """Start each coefficient within half a probit of 0, and each SD where experiments show them."""
+
+    def size(squares: np.ndarray) -> np.ndarray:
+        return np.where(squares > 0, np.sqrt(squares / trials), 1.0)
+
+    common.tau[:] = 1
+    squares = np.einsum("aal->a", parts[0][0].xx.numbers)
+    common.beta[:] = rng.uniform(-0.5, 0.5, len(squares)) / size(squares)
+    for factor, state in parts:
+        squares = np.einsum("cjjl->j", factor.zz.numbers)[factor.edges[:-1]]
+        state.sd[:] = rng.uniform(0.1, 1, len(squares)) / size(squares)
+        np.fill_diagonal(state.correlation, 1)
