@@ -14,6 +14,16 @@ def probit(formula, data, family="bernoulli", **options):
     return bmb.Model(formula, data, family=family, link="probit", **options)
 
 
+def named_priors(name="wide"):
+    """The "wide" priors or those of "brms", for any formula."""
+    sd = bmb.Prior("HalfStudentT", nu=3, sigma=1 if name == "wide" else 2.5)
+    return {
+        "Intercept": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
+        "common": bmb.Prior("Normal", mu=0, sigma=5) if name == "wide" else bmb.Prior("Flat"),
+        "group_specific": bmb.Prior("Normal", mu=0, sigma=sd),
+    }
+
+
 def proper_priors():
     """Narrow enough for simulated data to look like experiments, and of several families."""
     return {
@@ -67,14 +77,16 @@ def rating_problem(table, common, varying, points, sigma=(), scales=(4, 0.5, 1),
         names, k = [f"{name}|{factor}" for name in ("1", *slopes)], len(slopes) + 1
         terms = tuple(Term(name, {}, f"{name}_sigma", f"{factor}__factor_dim") for name in names)
         half_normal = np.full(k, np.inf), np.full(k, float(scales[1]))
-        groups.append(Group(factor, terms, [*map(str, levels)], index, matrix(slopes), *half_normal))
+        groups.append(
+            Group(factor, terms, [*map(str, levels)], index, matrix(slopes), *half_normal)
+        )
     ratings = Ratings(
         rating=table["rating"].to_numpy(),
         points=points,
         noes=points // 2,
         signal=table["signal"].to_numpy() > 0,
         by="participant" if "participant" in varying else "",
-        sigma_names=("Intercept", *sigma),
+        sigma_names=("log_sigma", *(f"log_sigma_{name}" for name in sigma)),
         sigma_x=matrix(sigma),
         sigma_scale=np.full(len(sigma) + 1, scales[2]),
         **priors,
@@ -99,7 +111,8 @@ def rating_model(problem, centred=False):
     with pm.Model() as model:
         beta = [pm.Normal(term.name, 0, problem.scale[a]) for a, term in enumerate(problem.terms)]
         mean = problem.x @ pt.stack(beta)
-        log_sigma = ratings.sigma_x @ pm.Normal("log_sigma", 0, ratings.sigma_scale)
+        gamma = map(pm.Normal, ratings.sigma_names, ratings.sigma_means, ratings.sigma_scale)
+        log_sigma = ratings.sigma_x @ pt.stack([*gamma])
         log_gaps = pm.Normal("log_gap", ratings.gap_mean, ratings.gap_scale, shape=gaps)[:, None]
         person, people = np.zeros(len(problem.x), dtype=int), 1
         for group in problem.groups:
@@ -112,7 +125,7 @@ def rating_model(problem, centred=False):
                 log_sigma += deviations("log_sigma|participant", sd, people)[person]
                 sd = pm.HalfNormal("log_gap|participant_sigma", ratings.gap_sd_scale, shape=gaps)
                 log_gaps += deviations("log_gap|participant", sd[:, None], (gaps, people))
-        # Row r adds up the gaps from the threshold at 0 to the one below rating r. The ends are far.
+        # Row r adds up the gaps from the threshold at 0 to the one below rating r.
         rating, gap = np.arange(gaps + 3)[:, None], np.arange(1, gaps + 1)
         steps = (gap < rating).astype(float) - (gap < ratings.noes)
         edges = (steps @ pt.exp(log_gaps) + np.r_[-1e3, np.zeros(gaps + 1), 1e3][:, None]).ravel()

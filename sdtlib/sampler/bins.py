@@ -47,6 +47,7 @@ class Rated(NamedTuple):
     log_gaps: np.ndarray
     sds: np.ndarray
     deviations: LaneArray  # (points − 1, chunks)
+    sigma_mean: np.ndarray
     sigma_scale: np.ndarray
     sigma_sd_scale: float
     gap_mean: float
@@ -102,6 +103,7 @@ def start_ratings(
         log_gaps=common.log_gaps,
         sds=memory.numbers(points - 1),
         deviations=memory.lanes(points - 1, size),
+        sigma_mean=ratings.sigma_means,
         sigma_scale=np.array(ratings.sigma_scale, dtype=float),
         sigma_sd_scale=float(sd_scales[0]),
         gap_mean=common.gap_mean,

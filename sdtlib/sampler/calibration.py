@@ -12,8 +12,9 @@ from sdtlib.base.errors import InputError
 from sdtlib.design.simulation import stream
 from sdtlib.sampler.bins import people
 from sdtlib.sampler.chains import Sampler, run
+from sdtlib.sampler.from_bambi import read_model
 from sdtlib.sampler.posterior import column_names
-from sdtlib.sampler.problem import Group, Problem, read_model, thresholds
+from sdtlib.sampler.problem import Group, Problem, thresholds
 
 #: A rank is among this many well-spaced draws, so it runs from 0 to RANKS.
 RANKS = 99
@@ -57,7 +58,11 @@ def draw_from_prior(
     problem: Problem, lkj: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Parameters in the order of a chain's columns, and each row's response under them."""
-    beta = stats.t.ppf(rng.random(len(problem.nu)), problem.nu, problem.mean, problem.scale)
+    prior = stats.t(problem.nu, problem.mean, problem.scale)
+    sign = np.zeros(len(problem.nu)) if problem.sign is None else problem.sign
+    beta = prior.ppf(
+        rng.uniform(np.where(sign > 0, prior.cdf(0), 0), np.where(sign < 0, prior.cdf(0), 1))
+    )
     predictor, tau = problem.x @ beta, rng.lognormal(0, problem.pooling)
     beta[0] -= problem.centre @ beta
     means, spreads, by_level = [beta], [], []
@@ -69,7 +74,7 @@ def draw_from_prior(
 
     if ratings := problem.ratings:
         (person, count), gaps = people(problem), ratings.points - 2
-        log_sigma = rng.normal(0, ratings.sigma_scale)
+        log_sigma = rng.normal(ratings.sigma_means, ratings.sigma_scale)
         log_gaps = rng.normal(ratings.gap_mean, ratings.gap_scale, gaps)
         means += [log_sigma, log_gaps]
         deviations = np.zeros((count, 1 + gaps))

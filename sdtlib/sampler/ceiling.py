@@ -36,11 +36,13 @@ def _scale(values: np.ndarray, factor: Any) -> None:
 
 @kernel
 def _log_priors(common: Common, stretch: float, shift: np.ndarray, step: float) -> float:
-    """Were β moved by ``step``·``shift``, and it, the SDs and the gaps multiplied by ``stretch``."""
+    """Were β moved by ``step``·``shift``, and then it, the SDs and the gaps stretched."""
     short_loops()
     total = 0.0
     for a in range(common.beta.size):
         value = stretch * (common.beta[a] + step * shift[a])
+        if value * common.sign[a] < 0:
+            return -math.inf
         total += log_prior(value - common.mean[a], common.nu[a], common.scale[a])
     for s in range(common.sds.size):
         scale = common.tau[0] * common.sd_scale[s]

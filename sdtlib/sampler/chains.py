@@ -36,10 +36,8 @@ class Sampler:
     @classmethod
     def prepare(cls, problem: Problem, lkj: float = 0.0) -> "Sampler":
         """``lkj`` above 0 correlates each factor's effects, under an LKJ prior of that shape."""
-        if (
-            not (problem.groups or problem.ratings)
-            and problem.x.shape[1] <= pooled.MAX_COEFFICIENTS
-        ):
+        plain = not problem.groups and problem.ratings is None and problem.sign is None
+        if plain and problem.x.shape[1] <= pooled.MAX_COEFFICIENTS:
             cells = distinct_rows(list(problem.x.T))
             if len(cells[1]) <= pooled.MAX_CELLS:
                 return cls(problem, lkj, None, cells)

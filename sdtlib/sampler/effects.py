@@ -12,7 +12,7 @@ import numpy as np
 from sdtlib.sampler.algebra import cholesky, dot, solve_lower, solve_upper
 from sdtlib.sampler.jit import kernel
 from sdtlib.sampler.lanes import lane_sum, numbers, short_loops
-from sdtlib.sampler.latent import fill_normals
+from sdtlib.sampler.latent import excess_above, fill_normals
 from sdtlib.sampler.slots import Factor
 from sdtlib.sampler.state import Common, Varying
 
@@ -66,6 +66,37 @@ def set_prior(factor: Factor, state: Varying, correlated: bool) -> None:
 
 
 @kernel
+def _update_beta(rng: np.random.Generator, common: Common) -> None:
+    """From the precision and the gradient in ``common.schur``."""
+    short_loops()
+    square, step, beta, schur = common.square, common.step, common.beta, common.schur
+    p = beta.size
+    for a in range(p):
+        common.before[a] = beta[a]
+        step[a] = lane_sum(schur[p, a]) + common.precision[a] * (common.mean[a] - beta[a])
+        for b in range(a + 1):
+            square[a, b] = square[b, a] = lane_sum(schur[a, b])
+        square[a, a] += common.precision[a]
+    for a in range(p):
+        if common.sign[a]:  # It is drawn alone, and then cut loose from the joint draw.
+            unit = common.sign[a] / math.sqrt(square[a, a])
+            change = unit * excess_above(rng, -(beta[a] + step[a] / square[a, a]) / unit) - beta[a]
+            beta[a] += change
+            for b in range(p):
+                step[b] -= square[a, b] * change
+                square[a, b] = square[b, a] = 0.0
+            square[a, a] = 1.0
+    cholesky(square, p)
+    solve_lower(square, step, p)
+    for a in range(p):
+        step[a] = (1 - BETA_LEAN) * step[a] + math.sqrt(1 - BETA_LEAN**2) * rng.standard_normal()
+    solve_upper(square, step, p)
+    for a in range(p):
+        beta[a] += 0.0 if common.sign[a] else step[a]
+        step[a] = beta[a] - common.before[a]
+
+
+@kernel
 def update_effects(
     rng: np.random.Generator, factor: Factor, state: Varying, common: Common, bits: np.ndarray
 ) -> None:
@@ -95,20 +126,8 @@ def update_effects(
             for b in range(min(a + 1, p)):
                 schur[a, b] -= dot(solved[a], solved[b])
 
-    square, step, beta = common.square, common.step, common.beta
-    for a in range(p):
-        step[a] = lane_sum(schur[p, a]) + common.precision[a] * (common.mean[a] - beta[a])
-        for b in range(a + 1):
-            square[a, b] = lane_sum(schur[a, b])
-        square[a, a] += common.precision[a]
-    cholesky(square, p)
-    solve_lower(square, step, p)
-    for a in range(p):
-        step[a] = (1 - BETA_LEAN) * step[a] + math.sqrt(1 - BETA_LEAN**2) * rng.standard_normal()
-    solve_upper(square, step, p)
-    for a in range(p):
-        beta[a] += step[a]
-
+    _update_beta(rng, common)
+    step = common.step
     normals, new = state.change, solved[0]
     fill_normals(rng, bits, numbers(normals))
     for c in range(size):

@@ -61,6 +61,17 @@ def _far_tail(rng: np.random.Generator, near: float, far: float) -> float:
 
 
 @kernel
+def excess_above(rng: np.random.Generator, bound: float) -> float:
+    """How far above a bound one standard normal lies, given that it does."""
+    if bound > 0.5:
+        return _far_tail(rng, bound, math.inf) - bound
+    while True:
+        x = rng.standard_normal()
+        if not x < bound:
+            return x - bound
+
+
+@kernel
 def draw_noise(
     rng: np.random.Generator,
     predictor: np.ndarray,

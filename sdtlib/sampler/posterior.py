@@ -13,7 +13,8 @@ from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import Parameter, check
 from sdtlib.base.standards import MIN_ESS
 from sdtlib.sampler.chains import Sampler, run
-from sdtlib.sampler.problem import Group, Problem, read_model
+from sdtlib.sampler.from_bambi import read_model
+from sdtlib.sampler.problem import Group, Problem
 from sdtlib.sampler.shared_sd import SD_SCALE
 
 TUNE = 100
@@ -41,7 +42,8 @@ def sample(
     ----------
     model
         A ``bambi.Model`` with the bernoulli or binomial family and the probit link. Common terms
-        may have Normal, StudentT, Cauchy or Flat priors, and the SDs of group-specific terms
+        may have Normal, StudentT, Cauchy or Flat priors, or one-sided ones: their halves, and
+        TruncatedNormal with a bound at 0. The SDs of group-specific terms may have
         HalfNormal, HalfStudentT, HalfCauchy or Exponential. Anything else is refused by name.
     correlated
         Let the effects of each grouping factor correlate, as brms and lme4 do. The correlations
@@ -127,7 +129,7 @@ def _variables(problem: Problem, correlated: bool, effects: bool) -> Iterator[tu
     ratings, by_level, personal = problem.ratings, [], {}
     if ratings:
         gaps = {"log_gap_dim": list(range(1, ratings.points - 1))}
-        yield "log_sigma", {"log_sigma_dim": list(ratings.sigma_names)}
+        yield from ((name, {}) for name in ratings.sigma_names)
         yield "log_gap", gaps
         personal = {"log_sigma": {}, "log_gap": gaps}
     for group in problem.groups:

@@ -106,12 +106,12 @@ def update_ratings(rng: np.random.Generator, rated: Rated, batches: Batches) -> 
 def leap_ratings(rng: np.random.Generator, rated: Rated, batches: Batches) -> None:
     """The leaps of `ceiling` for log σ or one log gap: its mean, its SD and each person's own."""
     unchanged, before, after = batches.scratch[0], batches.scratch[1], batches.scratch[2]
-    j = 0 if rng.random() < 0.5 else 1 + int(rng.random() * rated.log_gaps.size)
+    j = 0 if rng.random() < 0.5 else int(rng.random() * rated.sds.size)
     if j:
         means, at, centre, scale = rated.log_gaps, j - 1, rated.gap_mean, rated.gap_scale
     else:
         at = int(rng.random() * rated.log_sigma.size)
-        means, centre, scale = rated.log_sigma, 0.0, rated.sigma_scale[at]
+        means, centre, scale = rated.log_sigma, rated.sigma_mean[at], rated.sigma_scale[at]
     sd_scale, deviations = rated.gap_sd_scale if j else rated.sigma_sd_scale, rated.deviations[j]
     kept, uniforms = rated.work.spare[0], rated.work.spare[1]
     unchanged[:] = 0

@@ -53,7 +53,7 @@ def _sigma_terms(rated: Rated) -> None:
 def _contrast_density(given: tuple, value: float) -> float:
     """Of a contrast of log σ, which the deviations follow so that the best known σs stay put."""
     short_loops()
-    by_cell, inverse_sd, deviations, follows, sd, current, scale = given
+    by_cell, inverse_sd, deviations, follows, sd, current, mean, scale = given
     step, result = value - current, 0.0
     for c in range(len(by_cell)):
         for cell in range(1, by_cell.shape[1]):
@@ -63,7 +63,7 @@ def _contrast_density(given: tuple, value: float) -> float:
             result += g * (by_cell[c, cell, 2] - 0.5 * by_cell[c, cell, 1] * g)
         standard = (deviations[c] - step * follows[c]) * (1 / sd if sd > 0 else 0.0)
         result -= 0.5 * standard * standard
-    return lane_sum(result) - (value / scale) ** 2 / 2
+    return lane_sum(result) - ((value - mean) / scale) ** 2 / 2
 
 
 _reflect_contrast = reflector(_contrast_density)
@@ -83,9 +83,11 @@ def _update_contrast(rng: np.random.Generator, rated: Rated, q: int) -> None:
         information += squares - follows[c] * crossed
         for cell in range(1, cells):
             by_cell[c, cell, 3] = rated.sigma_x[cell - 1, q] - follows[c]
-    deviations, reach = rated.deviations[0], 5 / math.sqrt(lane_sum(information) + scale**-2)
-    given = by_cell, rated.inverse_sd, deviations, follows, sd, current, scale
-    value = _reflect_contrast(rng, given, current, (-reach, reach), -math.inf, rated.work.grid)
+    deviations, error = rated.deviations[0], 1 / math.sqrt(lane_sum(information) + scale**-2)
+    mean = rated.sigma_mean[q]
+    span = mean - 5 * error, mean + 5 * error
+    given = by_cell, rated.inverse_sd, deviations, follows, sd, current, mean, scale
+    value = _reflect_contrast(rng, given, current, span, -math.inf, rated.work.grid)
     rated.log_sigma[q] = value
     for c in range(size):
         deviations[c] -= (value - current) * follows[c]
@@ -110,6 +112,6 @@ def update_sigma(rng: np.random.Generator, rated: Rated) -> None:
             terms[c, 2] += by_cell[c, cell, 2] * relative
     guess(terms, -1.0, rated.work)
     mean, sd = rated.log_sigma[0], rated.sds[0]
-    prior = Prior(0.0, rated.sigma_scale[0], rated.sigma_sd_scale)
+    prior = Prior(rated.sigma_mean[0], rated.sigma_scale[0], rated.sigma_sd_scale)
     mean, sd = move(rng, (terms, -1.0), rated.work, rated.deviations[0], mean, sd, prior)
     rated.log_sigma[0], rated.sds[0] = mean, sd

@@ -41,6 +41,7 @@ class Common(NamedTuple):
     nu: np.ndarray
     mean: np.ndarray
     scale: np.ndarray
+    sign: np.ndarray  # 0 where a coefficient may have either
     sds: np.ndarray  # of all factors
     sd_nu: np.ndarray
     sd_scale: np.ndarray
@@ -52,6 +53,7 @@ class Common(NamedTuple):
     gap_mean: float
     gap_scale: float
     shifts: np.ndarray
+    before: np.ndarray  # (p,)
     step: np.ndarray  # (p,)
     square: np.ndarray  # (p, p)
     schur: LaneArray  # (p + 1, p)
@@ -138,6 +140,7 @@ def start_parameters(
         nu=problem.nu.astype(float),
         mean=problem.mean.astype(float),
         scale=problem.scale.astype(float),
+        sign=np.zeros(p) if problem.sign is None else problem.sign.astype(float),
         sds=memory.numbers(len(nu)),
         sd_nu=nu,
         sd_scale=scale,
@@ -149,6 +152,7 @@ def start_parameters(
         gap_mean=float(ratings.gap_mean if ratings else 0),
         gap_scale=float(ratings.gap_scale if ratings else 1),
         shifts=arrangement.shifts,
+        before=np.zeros(p),
         step=np.zeros(p),
         square=np.zeros((p, p)),
         schur=LaneArray.zeros(p + 1, p),
@@ -197,7 +201,8 @@ def scatter(
 
     common.tau[:] = 1
     squares = np.einsum("aal->a", parts[0][0].xx.numbers)
-    common.beta[:] = rng.uniform(-0.5, 0.5, len(squares)) / size(squares)
+    beta = rng.uniform(-0.5, 0.5, len(squares)) / size(squares)
+    common.beta[:] = np.where(common.sign, common.sign * abs(beta), beta)
     for factor, state in parts:
         squares = np.einsum("cjjl->j", factor.zz.numbers)[factor.edges[:-1]]
         state.sd[:] = rng.uniform(0.1, 1, len(squares)) / size(squares)

@@ -7,8 +7,8 @@ from scipy.stats import norm
 from sdtlib import Design, bambi_model, simulate
 from sdtlib.models.bambi import bambi_code
 from sdtlib.models.fit import Fit, build
+from sdtlib.sampler.from_bambi import read_model
 from sdtlib.sampler.posterior import column_names
-from sdtlib.sampler.problem import read_model
 
 TRIALS = simulate(Design.mech(participants=4, items=6, missing=0.2), seed=1)
 

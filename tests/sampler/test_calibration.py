@@ -1,3 +1,4 @@
+import bambi as bmb
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +15,8 @@ FORMULA = "response ~ signal + condition + (signal + condition | participant) + 
 def test_every_parameter_is_calibrated(lkj, leaps, monkeypatch):
     if leaps:
         monkeypatch.setattr("sdtlib.sampler.gibbs.PATIENCE", 0)
-    ranks = calibrate(probit(FORMULA, TRIALS, priors=proper_priors()), 200, seed=1, lkj=lkj)
+    priors = proper_priors() | {"signal": bmb.Prior("HalfNormal", sigma=0.7)}
+    ranks = calibrate(probit(FORMULA, TRIALS, priors=priors), 200, seed=1, lkj=lkj)
     assert ranks.shape[1] == 3 + 5 + 4 * (lkj > 0) + 3 * 6 + 2 * 8
     assert uniformity(ranks).min() > 0.01 / ranks.shape[1]
 

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from oracles import brms_model, disagreement, probit
+from oracles import brms_model, disagreement, named_priors, probit
 from scipy.stats import norm
 
 from sdtlib import ConvergenceError, Design, bambi_model, sample, simulate
-from sdtlib.design.coding import code
-from sdtlib.models import probit as models
+from sdtlib.models.fit import build
 from sdtlib.sampler import chains
 
 MECH = Path(__file__).parents[3] / "shared/data/mech_design_trials.csv"
@@ -31,7 +30,7 @@ def test_agrees_with_bambi_on_an_awkward_model():
     formula = (
         "said['old'] ~ signal + lag + kind + (kind | participant) + (1 | item) + (0 + lag | block)"
     )
-    model = probit(formula, data, priors=models.priors())
+    model = probit(formula, data, priors=named_priors())
     model.set_alias({"kind": "type", "1|item": "word"})
     theirs = model.fit(inference_method="nutpie", target_accept=0.95, **NUTS)
     ours = sample(model, draws=4000, seed=1, group_effects=True)
@@ -49,11 +48,11 @@ def test_agrees_with_bambi_on_an_awkward_model():
 
 
 def test_agrees_with_a_pymc_model_of_correlated_effects():
-    table = code(SMALL).table(SMALL["response"])
+    table = build(SMALL).coded_trials()
     varying = {"participant": ["signal", "condition"], "item": ["signal"]}
     formula = "response ~ signal + condition + (signal + condition | participant) + (signal | item)"
     ours = sample(
-        probit(formula, table, priors=models.priors("brms")), 4000, seed=1, correlated=True
+        probit(formula, table, priors=named_priors("brms")), 4000, seed=1, correlated=True
     )
     oracle = brms_model(table, ["signal", "condition"], varying)
     theirs = pm.sample(model=oracle, nuts_sampler="nutpie", target_accept=0.9, **NUTS)
@@ -65,7 +64,7 @@ def test_agrees_with_a_pymc_model_of_correlated_effects():
 def test_matches_quadrature_without_groups_even_at_ceiling(hits, cells, monkeypatch):
     monkeypatch.setattr("sdtlib.sampler.pooled.MAX_CELLS", cells)  # 0 sends it to the Gibbs sweep
     counts = pd.DataFrame({"signal": [-0.5, 0.5], "yes": [3, hits], "n": [20, 20]})
-    model = probit("p(yes, n) ~ signal", counts, "binomial", priors=models.priors())
+    model = probit("p(yes, n) ~ signal", counts, "binomial", priors=named_priors())
     draws = sample(model, draws=10_000, seed=1)["posterior"]["signal"].to_numpy()
     intercept, slope = np.meshgrid(np.linspace(-4, 12, 500), np.linspace(-3, 24, 2701))
     log = norm.logpdf(slope, 0, 5) - 2 * np.log1p(intercept**2 / (3 * 2.5**2))
@@ -77,6 +76,26 @@ def test_matches_quadrature_without_groups_even_at_ceiling(hits, cells, monkeypa
         error = arviz_stats.mcse(draws, method="quantile", prob=share)
         expected = np.interp(share, below, slope[:, 0] + 0.005)
         assert abs(np.quantile(draws, share) - expected) < 4 * error
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_a_one_sided_prior_matches_quadrature_with_or_against_the_data(sign):
+    counts = pd.DataFrame({"signal": [-0.5, 0.5], "yes": [40, 160], "n": [200, 200]})
+    bound = {"lower" if sign > 0 else "upper": 0}
+    priors = {
+        "Intercept": bmb.Prior("Flat"),
+        "signal": bmb.Prior("TruncatedNormal", mu=0.2, **bound),
+    }
+    model = probit("p(yes, n) ~ signal", counts, "binomial", priors=priors)
+    draws = sample(model, draws=4000, seed=1)["posterior"]["signal"].to_numpy()
+    intercept, slope = np.meshgrid(np.linspace(-0.5, 0.5, 60), sign * np.arange(1e-4, 3, 2e-4))
+    log = norm.logpdf(slope, 0.2)
+    for signal, yes, n in counts.to_numpy():
+        z = intercept + signal * slope
+        log += yes * norm.logcdf(z) + (n - yes) * norm.logcdf(-z)
+    expected = np.average(slope, weights=np.exp(log - log.max()))
+    assert (sign * draws > 0).all()
+    assert abs(draws.mean() - expected) < 4 * arviz_stats.mcse(draws)
 
 
 def test_leaps_leave_the_posterior_as_it_is(monkeypatch):
@@ -100,7 +119,7 @@ def test_counts_give_the_posterior_of_their_trials():
     )
     terms, options = (
         " ~ signal + (signal | participant)",
-        {"priors": models.priors(), "center_predictors": False},
+        {"priors": named_priors(), "center_predictors": False},
     )
     binomial = sample(probit("p(yes, n)" + terms, counts, "binomial", **options), 4000, seed=1)
     bernoulli = sample(probit("response" + terms, SMALL, **options), 4000, seed=2)
@@ -111,7 +130,7 @@ def test_counts_give_the_posterior_of_their_trials():
 @pytest.mark.parametrize("correlated", [False, True])
 def test_matches_bambi_and_brms_on_mechs_design(correlated):
     formula = "response ~ signal * condition + (signal * condition | participant) + (signal | item)"
-    model = probit(formula, pd.read_csv(MECH), priors=models.priors("brms") if correlated else None)
+    model = probit(formula, pd.read_csv(MECH), priors=named_priors("brms") if correlated else None)
     posterior = sample(model, 4000, seed=1, correlated=correlated)["posterior"]
     terms = ["signal", "condition", "signal:condition"]
     sds = [f"{term}|participant_sigma" for term in ("1", *terms)] + [
