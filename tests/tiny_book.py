@@ -29,7 +29,7 @@ chapters:
     "book/references.md": "# References\n\n```{bibliography}\n```\n",
     "book/references/a.bib": "@book{ames2001, author={Ames, A.}, title={Cited}, "
     "publisher={P}, year={2001}}",
-    "book/references/b.bib": r'@book{bell2002, author={Bell, B.}, title={On B{\"u}rkner}, '
+    "book/references/b.bib": r"@book{bell2002, author={Bell, B.}, title={On B{\"u}rkner}, "
     "publisher={P}, year={2002}}",
     "data/mech_table1.csv": "rate\n0.05\n",
     "notebooks/start/plain.py": """\

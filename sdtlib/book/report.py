@@ -140,14 +140,18 @@ def _record(run: Run, command: Sequence[str]) -> str:
         f"It ran on {date.today().isoformat()}, with {versions}. This command repeats it:",
         myst.fence("text", " ".join(map(shell_quote, command))),
     ]
-    if run.chapter.parameters:
-        blocks += ["Values in bold were set for this run.", _parameter_table(run)]
+    values = run.chapter.values(run.changes)
+    if run.changes.get("results"):
+        # Saved results were made with settings of their own, and not with the chapter's defaults.
+        values = {name: value for name, value in run.changes.items() if name != "results"}
+    if values:
+        blocks += ["Values in bold were set for this run.", _parameter_table(run, values)]
     return "\n\n".join(blocks) + "\n"
 
 
-def _parameter_table(run: Run) -> str:
+def _parameter_table(run: Run, values: Mapping[str, Any]) -> str:
     rows, parameters = [], run.chapter.parameters
-    for name, value in run.chapter.values(run.changes).items():
+    for name, value in values.items():
         shown = escape(spell(value).replace(",", ", ") if isinstance(value, list) else spell(value))
         shown = f"**{shown}**" if shown and name in run.changes else shown
         rows.append([f"`{name}`", shown, escape(parameters[name].description)])

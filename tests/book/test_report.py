@@ -10,7 +10,8 @@ from tiny_book import HOSTILE, edit, tiny_book
 from sdtlib.base.errors import InputError, SdtError
 from sdtlib.base.output import output_folder
 from sdtlib.book.chapters import find
-from sdtlib.book.report import draft_report, write_report
+from sdtlib.book.execute import Run
+from sdtlib.book.report import _record, draft_report, write_report
 from sdtlib.cli import main, parser
 from sdtlib.cli.options import given_values
 
@@ -95,6 +96,13 @@ def test_notebook_is_valid_and_names_no_path(out):
     assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
     assert not any(o.output_type == "stream" for c in notebook.cells for o in c.get("outputs", []))
     assert out.parent.parent.name not in nbformat.writes(notebook)
+
+
+def test_a_report_of_saved_results_lists_no_default(book):
+    edit(book / "notebooks/start/plain.py", "seed = 1", 'seed = 1\n# A folder.\nresults = ""')
+    run = Run(find("plain"), {"results": ".", "notes": "x"}, nbformat.v4.new_notebook(), 0)
+    record = _record(run, ["sdt"])
+    assert "`notes`" in record and "`seed`" not in record
 
 
 def test_other_chapters_are_linked_or_not_recommended(page, book):
