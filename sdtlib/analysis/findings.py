@@ -1,5 +1,6 @@
 """What a fit found, in plain sentences: the headline of an analysis, and its paper's results."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -50,6 +51,10 @@ class Finding:
     found: bool
     depends_on_sigma: bool = False
     named: tuple[int, ...] = ()
+
+    @property
+    def measure(self) -> str:
+        return Quantity(self.effect, {}).measure
 
     def __str__(self) -> str:
         return f"{self.claim}: {self.evidence}."
@@ -140,17 +145,26 @@ class _Writer:
 
     def findings(self) -> list[Finding]:
         tests = {(row.effect, row.term): row for row in self.fit.tests().itertuples()}
-        marginal, result = self.estimates[self.estimates["at"] == ""], []
-        for (effect, term), table in marginal.groupby(["effect", "term"], sort=False):
-            leads = Quantity(effect, {}).measure in self.fit.model.headline
-            rows = list(table.itertuples())
-            if not term and (leads or effect == "sigma"):
-                result.append(self.average(rows[0]))
-            elif leads and (effect, term) in tests:
-                result.append(self.with_simple_effects(self.overall(tests[effect, term], rows)))
-            elif leads:
-                result += [self.with_simple_effects(self.contrast(row)) for row in rows]
+        offered = Counter((q.effect, q.term) for q in self.fit.model.offered if not q.at)
+        result = []
+        for (effect, term), count in offered.items():
+            if Quantity(effect, {}).measure not in self.fit.model.headline and effect != "sigma":
+                continue
+            every = self.rows(effect, term)
+            marginal = [row for row in every if not row.at]
+            if not term:
+                result += map(self.average, marginal)
+            elif len(marginal) == count == 1:
+                result.append(self.with_simple_effects(self.contrast(marginal[0])))
+            elif (effect, term) in tests:
+                result.append(self.with_simple_effects(self.overall(tests[effect, term], marginal)))
+            elif every:
+                result.append(self.partial(every))
         return result
+
+    def rows(self, effect: str, term: str) -> list[Any]:
+        table = self.estimates
+        return list(table[(table["effect"] == effect) & (table["term"] == term)].itertuples())
 
     def average(self, row: Any) -> Finding:
         null = 1 if row.effect == "sigma" else 0
@@ -203,8 +217,7 @@ class _Writer:
         if not clear:
             none = f"No single contrast {self.tense('is')} clear"
             return replace(finding, evidence=f"{finding.evidence}. {none}")
-        lead = f"Contrasts with an interval that excludes 0 ({len(clear)} of {len(rows)})"
-        return self.naming(finding, lead, clear)
+        return self.naming(finding, "Contrasts whose interval excludes 0", clear)
 
     def with_simple_effects(self, finding: Finding) -> Finding:
         """An interaction that was found, with one predictor's effect at each level of the rest."""
@@ -215,31 +228,45 @@ class _Writer:
         if not (finding.found and others and factors == others):
             return finding
         levels = product(*([f"{f.name}={level}" for level in f.levels] for f in factors))
-        table = self.estimates
-        wanted = (table["effect"] == finding.effect) & (table["term"] == sliced.name)
-        rows = list(table[wanted & table["at"].isin(map(", ".join, levels))].itertuples())
+        places = set(map(", ".join, levels))
+        rows = [row for row in self.rows(finding.effect, sliced.name) if row.at in places]
         return self.naming(finding, f"Simple effects of {sliced.name}", rows) if rows else finding
 
+    def partial(self, rows: list[Any]) -> Finding:
+        """A term that an empty cell leaves without a test: whatever is known of it."""
+        effect, term = rows[0].effect, rows[0].term
+        name = effect_label(Quantity(effect, {}).measure)
+        claim = f"The {self.effect_name(term)} on {name} {self.tense('is estimated only in part')}"
+        found = any(side(row.low, row.high) for row in rows)
+        return self.naming(Finding(claim, "", effect, term, found), "", rows)
+
     def naming(self, finding: Finding, lead: str, rows: list[Any]) -> Finding:
+        """The finding, with some rows added to its evidence."""
         if len(rows) > MOST_CONTRASTS:
-            lead += f", the clearest {MOST_CONTRASTS}"
+            clearest = f"the clearest {MOST_CONTRASTS} of {len(rows)}"
+            lead = f"{lead}, {clearest}" if lead else clearest
             rows = sorted(rows, key=lambda row: -np.nan_to_num(abs(row.estimate / row.se)))
-        rows, parts = rows[:MOST_CONTRASTS], []
+        rows, parts, doubtful = rows[:MOST_CONTRASTS], [], finding.depends_on_sigma
         for row in rows:
+            parts.append(self.value(row))
             span = self.spans.get((row.effect, row.term, row.contrast, row.at))
-            only = f", but only {_condition_on_sigma(span)}" if span and not span.robust else ""
-            parts.append(self.value(row) + only)
-        evidence = f"{finding.evidence}. {lead}: {'; '.join(parts)}"
-        named = (*finding.named, *(row.Index for row in rows))
-        return replace(finding, evidence=evidence, named=named)
+            if span and not span.robust:
+                parts[-1] += f", but only {_condition_on_sigma(span)}"
+                doubtful = doubtful or not finding.evidence
+        listed = ": ".join(filter(None, [lead, "; ".join(parts)]))
+        return replace(
+            finding,
+            evidence=". ".join(filter(None, [finding.evidence, listed])),
+            named=(*finding.named, *(row.Index for row in rows)),
+            depends_on_sigma=doubtful,
+        )
 
     def allow_for_sigma(self, finding: Finding, contrast: str) -> Finding:
         if (span := self.spans.get((finding.effect, finding.term, contrast, ""))) is None:
             return finding
         condition = _condition_on_sigma(span)
         if span.robust:
-            too = f"Although c {self.tense('differs')} too, this holds {condition}"
-            return replace(finding, evidence=f"{finding.evidence}. {too}")
+            return replace(finding, evidence=f"{finding.evidence}. This holds {condition}")
         claim = f"The {self.effect_name(finding.term)} on d′ may be an artefact of its effect on c"
         evidence = (
             f"with equal variances, {finding.evidence}. That holds only {condition}; yes/no data "

@@ -3,14 +3,14 @@
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import groupby, product
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 
 from sdtlib.base.errors import unknown
 from sdtlib.design.coding import Coding
@@ -50,7 +50,9 @@ def plot_conditions(
     run = place // (len(placed[-1].levels) if placed else 1)
     position = place + DODGE * ((line + 0.5) / len(lines) - 0.5)
     longest_word = max(_width(word) for label in places for word in label.split() or [""])
-    upright = max(longest_word + 1, max(map(_width, places)) / 2) * len(places) <= ACROSS
+    upright = (
+        max(longest_word + 1, max(map(_width, places)) / 2, len(lines)) * len(places) <= ACROSS
+    )
     height = 3.4 if upright else min(1.6 + len(places) * max(0.36, 0.08 * len(lines)), TALLEST)
     conditions = coding.conditions["condition"]
 
@@ -85,13 +87,11 @@ def plot_conditions(
     return panels
 
 
-def legend(
-    figure: Figure | SubFigure, handles: Sequence[Artist], labels: Sequence[str], title: str
-) -> None:
+def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str], title: str) -> None:
     """A legend under a figure, in as many columns as its labels allow."""
     labels = fitted_labels(labels, 40, 2)
     widest = max(_width(line) for label in labels for line in label.split("\n"))
-    columns = int(figure.bbox.width / figure.dpi * LETTERS_AN_INCH // (widest + 7))
+    columns = int(figure.get_figwidth() * LETTERS_AN_INCH // (widest + 7))
     [title] = fitted_labels([title], 60, 1)
     figure.legend(handles, labels, title=title, loc="outside lower center", ncols=max(columns, 1))
 
@@ -99,23 +99,36 @@ def legend(
 def fitted_labels(labels: Sequence[str], width: int, lines: int) -> list[str]:
     """Labels wrapped to about ``width`` Latin letters, and still unlike each other.
 
-    One that needs more ``lines`` loses its middle. If any then read alike, all are numbered.
+    Those that need more ``lines`` lose the words that they all share, and then their middles. If
+    any still read alike, all are numbered.
 
     Examples
     --------
     >>> fitted_labels(["deep study", "words that were read aloud"], 12, 1)
     ['deep study', 'words… aloud']
     >>> fitted_labels(["a list of 10 long words", "a list of 20 long words"], 12, 1)
-    ['1. a lis… words', '2. a lis… words']
+    ['a … 10 …', 'a … 20 …']
     """
 
+    def room(label: str) -> int:
+        return max(width * len(label) // max(_width(label), 1), 3)
+
+    def too_long(label: str) -> bool:
+        return len(textwrap.wrap(label, room(label))) > lines
+
+    long = [set(label.split()) for label in set(labels) if too_long(label)]
+    common = set.intersection(*long) if len(long) > 1 else set()
+    shared = {word for word in common if word.isalpha() and len(word) > 1}
+
     def fitted(label: str) -> str:
-        room = max(width * len(label) // max(_width(label), 1), 3)
-        if len(wrapped := textwrap.wrap(label, room)) > lines:
-            head, tail = (room * lines - 1) // 2, room * lines // 2
-            label = f"{label[:head]}…{label[-tail:]}"
-            wrapped = [label[start : start + room] for start in range(0, len(label), room)]
-        return "\n".join(wrapped)
+        if too_long(label):
+            runs = groupby(label.split(), shared.__contains__)
+            label = " ".join("…" if is_shared else " ".join(run) for is_shared, run in runs)
+        letters = room(label)
+        if not too_long(label):
+            return "\n".join(textwrap.wrap(label, letters))
+        label = f"{label[: (letters * lines - 1) // 2]}…{label[-(letters * lines // 2) :]}"
+        return "\n".join(label[start : start + letters] for start in range(0, len(label), letters))
 
     result = [fitted(label) for label in labels]
     if len(set(result)) < len(set(labels)):

@@ -40,7 +40,7 @@ def shrunken(analysis: Analysis) -> list[str]:
 
 def effects(analysis: Analysis) -> pd.DataFrame:
     """The averages, and each term's overall test, contrasts and reported simple effects."""
-    fit, estimates = analysis.fit, analysis.fit.estimates()
+    fit, estimates = analysis.fit, analysis.best(analysis.estimates).reset_index(drop=True)
     tests = {(test.effect, test.term): test for test in fit.tests().itertuples()}
     named: dict[tuple[str, str], list[int]] = {}
     for finding in analysis.findings:
@@ -69,7 +69,7 @@ def effects(analysis: Analysis) -> pd.DataFrame:
 def conditions(analysis: Analysis) -> pd.DataFrame:
     """A row for each condition, and a column for each measure that the findings speak of."""
     fit, coding = analysis.fit, analysis.coding
-    rows, table = fit.estimates(by_condition=True), coding.conditions["condition"].to_frame()
+    rows, table = analysis.best(analysis.conditions), coding.conditions["condition"].to_frame()
     for measure in fit.model.measures:
         if measure in (*fit.model.headline, "sigma"):
             own = rows[rows["effect"] == measure].itertuples()

@@ -153,11 +153,10 @@ def _weaknesses(analysis: Analysis, fit: Fit) -> str:
 
 
 def _verdicts(both: pd.DataFrame) -> str:
-    names = [
-        effect_label(row.effect, row.term, row.contrast).replace("d′", "sensitivity", 1)
-        for row in both.dropna(subset=["low", "low_other"]).itertuples()
-        if side(row.low, row.high) != side(row.low_other, row.high_other)
-    ]
-    if not names:
-        return ""
-    return f"Its verdict differs on {some([f'“{escape(name)}”' for name in names], 3)}."
+    names = []
+    for row in both.dropna(subset=["low", "low_other"]).itertuples():
+        if side(row.low, row.high) != side(row.low_other, row.high_other):
+            measure = "sensitivity" if row.effect.startswith("dprime") else "c"
+            what = escape(row.contrast or f"the slope on {row.term}")
+            names.append(f"{measure} ({what})" if row.term else f"overall {measure}")
+    return f"Its verdict differs on {some(names, 3)}." if names else ""

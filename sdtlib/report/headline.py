@@ -11,6 +11,7 @@ from sdtlib.analysis.results import Analysis
 from sdtlib.analysis.structure import structure
 from sdtlib.base.markup import escape, listing
 from sdtlib.design.quantities import Quantity, effect_label
+from sdtlib.models.model import EMPTY_CELL
 from sdtlib.models.printing import counted
 from sdtlib.report.analysis_tables import own_scores
 from sdtlib.report.slope_plots import sloped
@@ -32,7 +33,7 @@ def bullets(lines: Iterable[str]) -> str:
 
 def box(title: str, kind: str, texts: Sequence[str]) -> str:
     """Plain sentences in a ``warning`` or a ``note``."""
-    body = "\n\n".join(map(escape, texts))
+    body = escape(texts[0]) if len(texts) == 1 else bullets(map(escape, texts))
     return f":::{{admonition}} {title}\n:class: {kind}\n{body}\n:::" if texts else ""
 
 
@@ -43,12 +44,16 @@ def answer(analysis: Analysis) -> str:
     lines += [f"**No clear effect on {name}**: {terms}." for name, terms in rest.items()]
     if missing := not_estimated(analysis):
         lines.append(f"**Not estimated:** {missing}.")
-    design = [f"There are {sample_size(analysis)}.", *structure(analysis.coding)]
+    design = [f"{sample_size(analysis)}.", *structure(analysis.coding)]
     blocks = [
         box("Check before you use these results", "warning", analysis.warnings),
         f"The analysis to report is the **{analysis.fit.model.method.noun}**.",
         bullets(lines),
-        box("Who was in which conditions", "note", [" ".join(design)]),
+        box(
+            "Who was in which conditions" if analysis.coding.factors else "The design",
+            "note",
+            design,
+        ),
         reading_notes(analysis),
     ]
     return "\n\n".join(filter(None, blocks))
@@ -63,7 +68,7 @@ def abridged(findings: Sequence[Finding], most: int) -> tuple[list[Finding], dic
     terms: dict[str, dict[str, None]] = {}
     for finding in findings:
         if (finding.effect, finding.term) not in found:
-            name = effect_label(Quantity(finding.effect, {}).measure)
+            name = effect_label(finding.measure)
             terms.setdefault(name, {})[escape(finding.term.replace(":", " × "))] = None
     return shown, {name: some(list(own), 8) for name, own in terms.items()}
 
@@ -80,18 +85,19 @@ def some(names: Sequence[str], most: int) -> str:
 
 
 def not_estimated(analysis: Analysis) -> str:
-    """The headline's averages and terms that lack an estimate, wholly or in part, and why."""
+    """The averages and terms that have no finding, and why."""
     fit, parts = analysis.fit, []
     estimated = {(finding.effect, finding.term) for finding in analysis.findings}
-    for reason, rows in fit.left_out().query("at == ''").groupby("reason", sort=False):
+    for reason, rows in fit.left_out().groupby("reason", sort=False):
         names = []
-        for effect, term in rows[["effect", "term"]].drop_duplicates().itertuples(index=False):
-            if (measure := Quantity(effect, {}).measure) in fit.model.headline:
-                name = effect_label(measure)
-                name = f"the effect of {term} on {name}" if term else f"the overall {name}"
-                names.append(f"part of {name}" if (effect, term) in estimated else name)
+        for effect, term in dict.fromkeys(zip(rows["effect"], rows["term"], strict=True)):
+            measure = Quantity(effect, {}).measure
+            if measure in fit.model.headline and (effect, term) not in estimated:
+                whose = f"effect of {term.replace(':', ' × ')} on" if term else "overall"
+                names.append(f"the {whose} {effect_label(measure)}")
         if names:
-            parts.append(escape(f"{some(names, 6).replace(':', ' × ')} ({reason})"))
+            why = "some condition lacks signal or noise trials" if reason == EMPTY_CELL else reason
+            parts.append(escape(f"{some(names, 6)}, because {why}"))
     return "; ".join(parts)
 
 
@@ -145,6 +151,8 @@ def conditions_caption(analysis: Analysis) -> str:
     if dotted := [name for name in fit.model.headline if name in own_scores(analysis)]:
         names = listing(map(effect_label, dotted)).replace(" and ", " or ")
         caption += f" Each small dot is one participant's {names}, from their own trials alone."
+    if shared := [escape(factor.name) for factor in fit.coding.factors if factor.applies != "both"]:
+        caption += f" Across {listing(shared)}, c only mirrors sensitivity: do not compare it."
     return caption
 
 

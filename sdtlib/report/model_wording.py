@@ -128,12 +128,8 @@ def reach(analysis: Analysis) -> str:
     elif "item" not in allowed:
         parts.append("This method does not allow for a different choice of items.")
     model = analysis.fit.model
-    for group, terms in model.varying.items() if isinstance(model, Glmm) else ():
-        if fixed := [term for term in coding.terms if term not in coding.varying[group]]:
-            parts.append(
-                f"By {group} the model varies {_terms(terms)}; the design cannot separate "
-                f"{_terms(fixed)}."
-            )
+    if isinstance(model, Glmm) and allowed and model.varying == coding.varying:
+        parts.append("An effect varies wherever the design can measure that {cite:p}`barr2013`.")
     return sentences(*parts)
 
 
@@ -178,7 +174,7 @@ def _name(term: Term) -> str:
 
 
 def _terms(terms: list[Term] | tuple[Term, ...]) -> str:
-    """Such as "c and d′, and the effects of task on both"."""
+    """Such as "c, d′ and the effect of task on d′"."""
     averages = [effect_label(term.measure) for term in terms if not term.predictors]
     measures: dict[str, list[str]] = {}
     for term in terms:
@@ -187,7 +183,10 @@ def _terms(terms: list[Term] | tuple[Term, ...]) -> str:
     names: dict[str, list[str]] = {}
     for name, moved in measures.items():
         names.setdefault(listing(moved), []).append(name)
-    effects = [f"the effect of {some(own, MOST_TERMS)} on {moved}" for moved, own in names.items()]
+    effects = [
+        f"the {'effects' if len(own) > 1 else 'effect'} of {some(own, MOST_TERMS)} on {moved}"
+        for moved, own in names.items()
+    ]
     return listing([*averages, *effects])
 
 

@@ -29,7 +29,7 @@ CORRECTIONS = {
 
 def paragraphs(analysis: Analysis) -> str:
     """The method and the results, as a quotation."""
-    return f"> {method(analysis)}\n>\n> {results(analysis)}"
+    return "\n>\n".join(f"> {text}" for text in (method(analysis), *results(analysis)))
 
 
 def method(analysis: Analysis) -> str:
@@ -42,21 +42,20 @@ def method(analysis: Analysis) -> str:
     return sentences(f"{sample}.", how, scale_note(analysis), _comparisons(fit))
 
 
-def results(analysis: Analysis) -> str:
-    """Every finding in the past tense, with what qualifies it."""
+def results(analysis: Analysis) -> list[str]:
+    """Paragraphs in the past tense: the averages, the effects on each measure, and the rest."""
     fit = analysis.fit
     shown, rest = abridged(findings(fit, analysis.sigma_ranges, paper=True), MOST_FINDINGS)
+    averages = [escape(finding) for finding in shown if not finding.term]
+    parts = [sentences(rating_wording.one_observer(analysis), *averages, _conditions(fit))]
+    for measure in fit.model.headline:
+        own = [escape(finding) for finding in shown if finding.term and finding.measure == measure]
+        if terms := rest.get(name := effect_label(measure)):
+            own.append(f"There was no clear effect on {name} of {terms}.")
+        parts.append(sentences(*own))
     missing = not_estimated(analysis)
-    return sentences(
-        rating_wording.one_observer(analysis),
-        *(escape(finding) for finding in shown if not finding.term),
-        _conditions(fit),
-        *(escape(finding) for finding in shown if finding.term),
-        *(f"There was no clear effect on {name} of {terms}." for name, terms in rest.items()),
-        missing and f"We could not estimate {missing}.",
-        shared_trials(analysis),
-        associations(analysis),
-    )
+    closing = [missing and f"We could not estimate {missing}.", shared_trials(analysis)]
+    return list(filter(None, [*parts, sentences(*closing, associations(analysis))]))
 
 
 def table_caption(analysis: Analysis) -> str:

@@ -12,7 +12,7 @@ from sdtlib.analysis.results import Analysis
 from sdtlib.design.predictors import Covariate, Factor
 from sdtlib.design.quantities import Quantity, effect_label
 from sdtlib.models.fit import Fit
-from sdtlib.models.plot import MARKERS, fitted_labels, legend
+from sdtlib.models.plot import MARKERS, fitted_labels
 from sdtlib.report import style
 from sdtlib.report.analysis_tables import own_scores
 
@@ -24,30 +24,38 @@ type Levels = Mapping[Factor, int]
 
 def sloped(fit: Fit) -> list[Covariate]:
     """The first few covariates for which the fit has a line to draw."""
-    return [covariate for covariate in fit.coding.covariates if _lines(fit, covariate)][
-        :MOST_COVARIATES
-    ]
+    drawable = [covariate for covariate in fit.coding.covariates if _lines(fit, covariate)]
+    return drawable[:MOST_COVARIATES]
 
 
 def slopes(analysis: Analysis) -> np.ndarray:
     """A row of panels for each covariate: the fitted lines, their 95% bands and people's values."""
     fit, covariates = analysis.fit, sloped(analysis.fit)
-    figure = style.figure(0.3 + 2.1 * len(covariates) + 0.9 / len(covariates))
-    rows, panels = figure.subfigures(len(covariates), 1, squeeze=False)[:, 0], []
-    for part, covariate in zip(rows, covariates, strict=True):
+    panels = style.subplots(len(covariates), len(fit.model.headline), 1 + 2 * len(covariates))
+    for row, covariate in zip(panels, covariates, strict=True):
         lines = _lines(fit, covariate)
-        panels.append(part.subplots(1, len(fit.model.headline), squeeze=False)[0])
-        for ax, measure in zip(panels[-1], fit.model.headline, strict=True):
+        measures = _measures(fit, covariate)
+        for ax in row[len(measures) :]:
+            ax.set_visible(False)
+        for ax, measure in zip(row, measures, strict=False):
             for k, levels in enumerate(lines):
                 _band(ax, fit, measure, covariate, levels, f"C{k}")
                 people = _people(analysis, measure, covariate, levels)
                 ax.scatter(*people, s=12, color=f"C{k}", marker=MARKERS[k], alpha=0.5, linewidths=0)
-            ax.set(xlabel=fitted_labels([covariate.name], 36, 2)[0], ylabel=effect_label(measure))
+            ax.set(xlabel=fitted_labels([covariate.name], 26, 2)[0], ylabel=effect_label(measure))
         if lines[0]:
             handles = [Line2D([], [], color=f"C{k}", marker=MARKERS[k]) for k in range(len(lines))]
             labels = [", ".join(f.levels[k] for f, k in levels.items()) for levels in lines]
-            legend(part, handles, labels, ", ".join(factor.name for factor in lines[0]))
-    return np.array(panels)
+            [title] = fitted_labels([", ".join(factor.name for factor in lines[0])], 14, 2)
+            beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "small"}
+            ax.legend(handles, fitted_labels(labels, 14, 2), title=title, **beside)
+    return panels
+
+
+def _measures(fit: Fit, covariate: Covariate) -> list[str]:
+    """Those of the headline whose formula has the covariate."""
+    terms = fit.model.grid.terms
+    return [measure for measure in fit.model.headline if (covariate,) in terms(measure)]
 
 
 def _lines(fit: Fit, covariate: Covariate) -> list[Levels]:
@@ -63,7 +71,7 @@ def _lines(fit: Fit, covariate: Covariate) -> list[Levels]:
         lines = [{factors[0]: level} for level in range(len(factors[0].levels))]
 
     def drawable(levels: Levels) -> bool:
-        at_one = (_at(fit, measure, covariate, levels, 1) for measure in fit.model.headline)
+        at_one = (_at(fit, measure, covariate, levels, 1) for measure in _measures(fit, covariate))
         return not any(map(fit.model.obstacle, at_one))
 
     if all(map(drawable, lines)):

@@ -6,7 +6,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from noto_cjk_sans_jp_regular import FONT_PATH
 
@@ -71,11 +70,6 @@ STYLE: dict[Any, Any] = {
 def axes(ax: Axes | None = None, height: float = 3.6) -> Axes:
     """The given axes, or new ones as wide as the page."""
     return ax if ax is not None else plt.subplots(figsize=(WIDTH, height))[1]
-
-
-def figure(height: float) -> Figure:
-    """An empty figure as wide as the page."""
-    return plt.figure(figsize=(WIDTH, height), layout="constrained")
 
 
 def subplots(rows: int, columns: int, height: float, **shared: Any) -> np.ndarray:
