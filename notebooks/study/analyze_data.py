@@ -214,8 +214,8 @@ if len(analysis.individuals):
     `individuals.csv` has the model's values for each person. Their reliability is the share of the
     differences among people that these trials resolve. It can be near 0 for an effect that is
     clear in the group, if everybody has much the same effect {cite:p}`hedge2018`. To relate the
-    values to another measure, put it in the model with `--covariate`: a correlation with the
-    shrunken values would treat them as exact.
+    values to another measure, make that a covariate in the model: a correlation with the shrunken
+    values would treat them as exact.
     """)
     say(people_wording.associations(analysis))
     figure(

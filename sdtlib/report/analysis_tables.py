@@ -76,7 +76,7 @@ def conditions(analysis: Analysis) -> pd.DataFrame:
             cells = {row.condition: _both(row) for row in own}
             table[effect_label(measure)] = table["condition"].map(cells).fillna("not estimated")
     names = ", ".join(factor.name for factor in coding.factors)
-    return table.rename(columns={"condition": f"Condition ({names})"})
+    return table.rename(columns={"condition": names if names not in table.iloc[:, 1:] else "Level"})
 
 
 def variability(analysis: Analysis) -> pd.DataFrame:

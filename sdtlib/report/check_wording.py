@@ -49,10 +49,16 @@ def other_methods(analysis: Analysis) -> str:
             )
             words = sentences(_overall(fit, both), _weaknesses(analysis, fit), _verdicts(both))
         lines.append(f"**{fit.model.method.label}**: {words}")
-    return (
+    lead = [
         f"Here the other methods are set beside the {analysis.fit.model.method.noun}. A narrower "
-        f"interval is no advantage if it comes from ignoring variability.\n\n{bullets(lines)}"
-    )
+        "interval is no advantage if it comes from ignoring variability."
+    ]
+    if analysis.ratings and not all(fit.model.method.needs_ratings for fit in others):
+        lead.append(
+            "A method that reads the ratings as yes or no assumes equal variances. If they are "
+            "unequal, its d′ moves with the criterion."
+        )
+    return f"{sentences(*lead)}\n\n{bullets(lines)}"
 
 
 def methods_caption(analysis: Analysis) -> str:
@@ -89,7 +95,9 @@ def unchecked_sigma(analysis: Analysis) -> str:
     if analysis.ratings or analysis.settings.task != "yesno":
         return ""
     said = "Yes and no cannot test what is assumed of σ; that takes confidence ratings"
-    if analysis.sigma_known:
+    if analysis.sigma_known or any(
+        f.model.settings.priors == "liu" for f in analysis.fits.values()
+    ):
         return f"{said}."
     option = "" if analysis.data.from_counts else " (`--rating`)"
     return f"{said}{option}. If σ is known from other work, give it with `--signal-sd`."
@@ -138,8 +146,6 @@ def _overall(fit: Fit, both: pd.DataFrame) -> str:
 
 def _weaknesses(analysis: Analysis, fit: Fit) -> str:
     ours, parts = analysis.fit.model, []
-    if ours.method.needs_ratings and not fit.model.method.needs_ratings:
-        parts.append("It reads the ratings as yes or no, with equal variances.")
     if fit.posterior is None and analysis.settings.correction != "none":
         parts.append("Correcting the rates pulls d′ towards 0 where trials or errors are few.")
     if analysis.coding.varying:
