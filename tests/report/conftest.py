@@ -87,7 +87,7 @@ DESIGNS = {
     "criterion shift": (lambda: yes_no({"list": ["lax", "strict"]}, **SHIFTED), BOTH),
     "known sigma": (lambda: yes_no({"list": ["lax", "strict"]}), BOTH | {"signal_sd": 1.25}),
     "ratings": (
-        lambda: crossed({"list": ["lax", "strict"]}, **SHIFTED | {"repeats": 60}),
+        lambda: crossed({"list": ["lax", "strict"]}, **SHIFTED),
         {"methods": ["point", "glmm", "ratings"]},
     ),
     "one rater": (lambda: crossed({}, people=1, repeats=600, sigma=1.6), {}),
