@@ -13,10 +13,14 @@ from sdtlib.analysis.findings import Finding, findings
 from sdtlib.analysis.ratings import Ratings
 from sdtlib.design.coding import Coding
 from sdtlib.models import printing
+from sdtlib.models.evidence import Evidence
 from sdtlib.models.fit import DIAGNOSTICS, Fit
 from sdtlib.models.methods import Settings
 from sdtlib.models.rating_counts import count_ratings
 from sdtlib.reading.result import Reading
+
+#: The share of the recommended method's extra sampling that each other's Bayes factors may have.
+OTHERS_EFFORT = 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -63,8 +67,8 @@ class Analysis:
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
-        """Averages, contrasts, slopes and simple effects, by every method."""
-        return self._by_method(Fit.estimates)
+        """Averages, contrasts, slopes and simple effects, by every method, with their evidence."""
+        return self._by_method(lambda fit: self._weighed(fit).estimates())
 
     @cached_property
     def conditions(self) -> pd.DataFrame:
@@ -74,7 +78,12 @@ class Analysis:
     @cached_property
     def tests(self) -> pd.DataFrame:
         """The overall test of each term that has several contrasts, by every method."""
-        return self._by_method(Fit.tests)
+        return self._by_method(lambda fit: self._weighed(fit).overall())
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        """`Fit.sensitivity`, of the recommended fit."""
+        return self.fit.sensitivity()
 
     @cached_property
     def variability(self) -> pd.DataFrame:
@@ -191,7 +200,14 @@ class Analysis:
             lines.append(f"Also fitted: {', '.join(others)}")
         qualified = [str(finding) for finding in self.findings if finding.depends_on_sigma]
         lines += [f"Warning: {warning}" for warning in (*self.warnings, *qualified)]
-        return lines, self.best(self.estimates)
+        return lines, self.fit.estimates()
+
+    @cached_property
+    def _brief_evidence(self) -> dict[str, Evidence]:
+        return {method: Evidence(fit, effort=OTHERS_EFFORT) for method, fit in self.fits.items()}
+
+    def _weighed(self, fit: Fit) -> Evidence:
+        return fit.weighed if fit is self.fit else self._brief_evidence[fit.method]
 
     def _by_method(self, table_of: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
         tables = [table for fit in self.fits.values() if len(table := table_of(fit))]

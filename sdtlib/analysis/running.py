@@ -13,7 +13,7 @@ from sdtlib.design.coding import Coding, code
 from sdtlib.design.predictors import declared
 from sdtlib.models.fit import Fit, build
 from sdtlib.models.methods import DEFAULT_METHODS, METHODS, Settings, check_methods
-from sdtlib.models.model import Model
+from sdtlib.models.model import Model, check_own_priors
 from sdtlib.models.rating_counts import rated
 from sdtlib.reading.result import USED, Reading
 
@@ -45,8 +45,8 @@ def analyze(
     dprime, criterion
         Formulas, as for `fit`.
     settings
-        As for `fit`: ``task``, ``priors``, ``correlated``, ``signal_sd`` and ``correction``.
-        ``priors="liu"`` gives the hierarchical model hers.
+        As for `fit`: ``task``, ``priors``, ``prior``, ``rope``, ``correlated``, ``signal_sd`` and
+        ``correction``. ``priors="liu"`` gives the hierarchical model hers.
 
     Examples
     --------
@@ -61,8 +61,9 @@ def analyze(
         data = Reading(data, pd.DataFrame([rows]))
     coding = code(data.trials, dprime, criterion)
     _check(data, coding, settings)
-    chosen = _choose(data, coding, methods, settings.get("priors") == "liu")
+    chosen = _choose(data, coding, methods, settings)
     models = [_model(data, coding, method, settings) for method in chosen]
+    check_own_priors(models)
 
     fits: dict[str, Fit] = {}
     problems = []
@@ -79,7 +80,7 @@ def analyze(
             "There are too many participants and items to keep the model's estimate for each, so "
             "there is no shrinkage and no predictive check."
         )
-    best = _recommend(data, coding, list(fits))
+    best = _recommend(data, coding, list(fits), bool(settings.get("prior")))
     if best in ("glm", "glmm_intercepts") and coding.varying:
         problems.append(
             f"The {METHODS[best].noun} assumes that d′ is the same for everybody, so its intervals "
@@ -101,14 +102,17 @@ def _check(data: Reading, coding: Coding, settings: dict[str, Any]) -> None:
             raise InputError("With ratings σ is estimated. Leave out the ratings, or --signal-sd.")
 
 
-def _choose(data: Reading, coding: Coding, methods: Sequence[str] | None, liu: bool) -> list[str]:
+def _choose(
+    data: Reading, coding: Coding, methods: Sequence[str] | None, settings: dict[str, Any]
+) -> list[str]:
+    liu = settings.get("priors") == "liu"
     if methods is not None:
         chosen = check_methods(methods)
     elif not data.from_counts:
         chosen = [*DEFAULT_METHODS, "hierarchical"] if liu else list(DEFAULT_METHODS)
     elif len(coding.groups["participant"].categories) == 1:
         chosen = ["point", "glm"]
-    elif coding.covariates or any(coding.formulas.values()):
+    elif coding.covariates or any(coding.formulas.values()) or settings.get("prior"):
         chosen = ["point", "glmm"]
     else:
         chosen = ["point", "hierarchical", "glmm"] if _paired(coding) else ["point", "hierarchical"]
@@ -136,11 +140,11 @@ def _paired(coding: Coding) -> bool:
     return not set(coding.factors) <= set(coding.between("participant"))
 
 
-def _recommend(data: Reading, coding: Coding, methods: list[str]) -> str:
+def _recommend(data: Reading, coding: Coding, methods: list[str], own_priors: bool) -> str:
     first = []
     if not coding.varying and "ratings" not in methods:
         first = ["glm"]
-    elif data.from_counts and not _paired(coding):
+    elif data.from_counts and not _paired(coding) and not own_priors:
         first = ["hierarchical"]
     return next(method for method in (*first, *PREFERENCE, *methods) if method in methods)
 

@@ -35,7 +35,8 @@ def register(subparsers: Any) -> None:
         if option.kind is bool:
             group.add_argument(flag, action="store_const", const="true", help=option.description)
         else:
-            group.add_argument(flag, help=f"{option.description} ({option.expects})")
+            action = "append" if name == "prior" else "store"
+            group.add_argument(flag, action=action, help=f"{option.description} ({option.expects})")
 
 
 def analyze(arguments: Namespace) -> None:

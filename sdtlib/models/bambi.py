@@ -1,6 +1,7 @@
 """A probit method as a Bambi model, and as the code that builds one."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -8,11 +9,16 @@ from sdtlib.base.errors import InputError
 from sdtlib.design.coding import Term
 from sdtlib.models.fit import build
 from sdtlib.models.model import Model
-from sdtlib.models.priors import Prior
+from sdtlib.models.own_priors import Prior
 from sdtlib.models.probit import Glmm
 from sdtlib.sampler.shared_sd import SharedSd
 
-OPTIONS = {"family": "bernoulli", "link": "probit", "noncentered": False}
+
+class Named(NamedTuple):
+    """A distribution, with the name and the arguments that it has in PyMC and Bambi."""
+
+    name: str
+    args: dict[str, Any]
 
 
 def bambi_model(
@@ -32,15 +38,17 @@ def bambi_model(
     import bambi as bmb
 
     model = probit_only(build(trials, method, priors=prior, **options))
-    return bmb.Model(model.formula, model.coded_trials(), priors=bambi_priors(model), **OPTIONS)
+    return bmb.Model(
+        model.formula, model.coded_trials(), priors=bambi_priors(model), **_options(model)
+    )
 
 
 def bambi_priors(model: Model) -> dict[str, Any]:
     """The ``priors`` of a model's Bambi model, by term."""
     import bambi as bmb
 
-    def made(prior: Prior) -> Any:
-        args = {name: made(v) if isinstance(v, Prior) else v for name, v in prior.args.items()}
+    def made(prior: Named) -> Any:
+        args = {name: made(v) if isinstance(v, Named) else v for name, v in prior.args.items()}
         return bmb.Prior(prior.name, **args)
 
     return {name: made(prior) for name, prior in _priors(probit_only(model)).items()}
@@ -49,9 +57,9 @@ def bambi_priors(model: Model) -> dict[str, Any]:
 def bambi_code(model: Model, path: str = "posterior.nc") -> str:
     """A program that repeats, in Bambi, the fit that was saved at ``path``."""
 
-    def written(prior: Prior) -> str:
+    def written(prior: Named) -> str:
         args = [
-            f"{name}={written(value) if isinstance(value, Prior) else repr(value)}"
+            f"{name}={written(value) if isinstance(value, Named) else repr(value)}"
             for name, value in prior.args.items()
         ]
         return f"bmb.Prior({', '.join([repr(prior.name), *args])})"
@@ -63,7 +71,7 @@ def bambi_code(model: Model, path: str = "posterior.nc") -> str:
     if "SharedSd" in priors:
         imports += "from sdtlib import SharedSd\n"
     formula = model.formula.replace(" + (", '"\n    " + (')
-    options = ", ".join(f"{name}={value!r}" for name, value in OPTIONS.items())
+    options = ", ".join(f"{name}={value!r}" for name, value in _options(probit_only(model)).items())
     sampling = "posterior = sdtlib.sample(model, seed=1)  # or, far more slowly, model.fit()"
     if model.settings.correlated:
         sampling = "posterior = sdtlib.sample(model, seed=1, correlated=True)"
@@ -81,18 +89,37 @@ def probit_only(model: Model) -> Glmm:
     return model
 
 
-def _priors(model: Glmm) -> dict[str, Prior]:
-    def deviations(term: Term, group: str) -> Prior:
-        sd = model.priors.spread(term)
+def _options(model: Glmm) -> dict[str, Any]:
+    options = {"family": "bernoulli", "link": "probit", "noncentered": False}
+    if model.has_intercept and not model.centred:
+        options["center_predictors"] = False
+    return options
+
+
+def _named(prior: Prior) -> Named:
+    if prior.scale == math.inf:
+        return Named("Flat", {})
+    family, shape = ("Normal", {}) if prior.nu == math.inf else ("StudentT", {"nu": prior.nu})
+    if prior.sign == 1 and not prior.mean:
+        return Named(f"Half{family}", {**shape, "sigma": prior.scale})
+    args = {**shape, "mu": prior.mean or 0, "sigma": prior.scale}
+    if prior.sign:
+        return Named("TruncatedNormal", {**args, "lower" if prior.sign == 1 else "upper": 0})
+    return Named(family, args)
+
+
+def _priors(model: Glmm) -> dict[str, Named]:
+    def deviations(term: Term, group: str) -> Named:
+        sd = _named(model.priors.spread(term, group))
         if model.priors.pooling or len(term.columns) > 1:
             shared = SharedSd(model.sd_name(term, group), sd.name, model.priors.pooling)
-            sd = Prior(sd.name, {**sd.args, "dist": shared})
-        return Prior("Normal", {"mu": 0, "sigma": sd})
+            sd = Named(sd.name, {**sd.args, "dist": shared})
+        return Named("Normal", {"mu": 0, "sigma": sd})
 
     priors = {}
     for term in model.coding.terms:
         for place in model.coding.places([term]):
-            priors[model.coefficients[place]] = model.priors.coefficient(term)
+            priors[model.coefficients[place]] = _named(model.priors.coefficient(term))
     for group, terms in model.varying.items():
         for term in terms:
             for place in model.coding.places([term]):

@@ -17,9 +17,10 @@ from sdtlib.design.coding import Coding, code, responses
 from sdtlib.design.predictors import FIXED_COLUMNS, column_of
 from sdtlib.design.quantities import Quantity, labels
 from sdtlib.models import individuals, printing
+from sdtlib.models.evidence import Evidence
 from sdtlib.models.hypothesis import parse_hypothesis
 from sdtlib.models.methods import METHODS, SETTINGS, Settings
-from sdtlib.models.model import Answers, Draws, Model, flat_draws
+from sdtlib.models.model import Answers, Draws, Model, check_own_priors, flat_draws
 from sdtlib.models.point import with_t_test
 from sdtlib.models.summary import SUMMARY, summarise
 
@@ -73,8 +74,7 @@ class Fit:
         """Averages, main effects, interactions, slopes and simple effects; or each condition."""
         if not by_condition:
             return self.summarise(self.model.effects)
-        everywhere = self.model.grid.conditions(self.model.measures)
-        table = self.summarise([q for q in everywhere if not self.model.obstacle(q)])
+        table = self.summarise(self.model.conditions)
         named = self.coding.conditions.set_index("condition", drop=False).loc[table["at"]]
         named = named.rename(columns=lambda name: f"{name}_level" if name in table else name)
         parts = table[["method", "effect"]], named.reset_index(drop=True), table.loc[:, "estimate":]
@@ -93,17 +93,39 @@ class Fit:
 
     def tests(self) -> pd.DataFrame:
         """One overall test for each term of several contrasts, such as a factor of three levels."""
-        model = self.model
-        offered = {(quantity.effect, quantity.term) for quantity in model.offered}
         rows = [
             {"method": self.method, "effect": spanning[0].effect, "term": spanning[0].term}
-            | model.test(self.variables, spanning)
-            for spanning in model.grid.joint(model.measures)
-            if (spanning[0].effect, spanning[0].term) in offered
-            and not any(map(model.obstacle, spanning))
+            | self.model.test(self.variables, spanning)
+            for spanning in self.model.spanning
         ]
         names = ["method", "effect", "term", "statistic", "df", "error_df", "p"]
         return pd.DataFrame(rows, columns=names)
+
+    def evidence(self, by_condition: bool = False, rope: float | None = None) -> pd.DataFrame:
+        """`estimates`, with the evidence that each is not 0, and that it is too small to matter.
+
+        ``bf10`` is the Bayes factor for the effect, under ``bf10_prior``, against none.
+        ``bf10_error`` is its relative Monte Carlo error, and ``bf10_note`` says when it is a bound
+        or why it is missing. With a ``rope``, given here or to `fit`, ``p_rope`` is the probability
+        of the region within that much of 0, and ``verdict`` is different, equivalent or undecided.
+
+        Examples
+        --------
+        >>> import sdtlib
+        >>> trials = sdtlib.simulate(sdtlib.Design(dprime_diff=1.0), seed=1)
+        >>> effects = fit(trials, seed=1).evidence(rope=0.1).set_index("effect")
+        >>> effects.loc["dprime_diff", ["bf10_prior", "verdict"]].tolist()
+        ['normal(0, 0.5)', 'different']
+        """
+        return (self._weighed_conditions if by_condition else self.weighed).estimates(rope)
+
+    def overall_evidence(self) -> pd.DataFrame:
+        """`tests`, with the Bayes factor of each, as in `evidence`."""
+        return self.weighed.overall()
+
+    def sensitivity(self, by_condition: bool = False) -> pd.DataFrame:
+        """Each Bayes factor and estimate, if its prior's ``width`` were ¼ to 4 times as large."""
+        return (self._weighed_conditions if by_condition else self.weighed).sensitivity()
 
     def left_out(self) -> pd.DataFrame:
         """The effects that `estimates` lacks because they are not identified, with the reason."""
@@ -205,6 +227,15 @@ class Fit:
     def _repr_html_(self) -> str:
         return printing.as_html(*self._summary())
 
+    @cached_property
+    def weighed(self) -> Evidence:
+        """What `evidence`, `overall_evidence` and `sensitivity` share, so that it is found once."""
+        return Evidence(self)
+
+    @cached_property
+    def _weighed_conditions(self) -> Evidence:
+        return Evidence(self, by_condition=True)
+
     def _summary(self) -> tuple[list[str], pd.DataFrame]:
         return printing.heading(self.model, self.diagnostics), self.estimates()
 
@@ -266,7 +297,8 @@ def fit(
     group_effects
         Keep each participant's and item's draws, for `Fit.by_level` and `Fit.replicate`.
     settings
-        ``priors`` (``"calibrated"``, ``"wide"`` or ``"brms"``); ``correlated``, to let group
+        ``priors`` (``"calibrated"``, ``"wide"`` or ``"brms"``); ``prior``, one or a list of your
+        own, such as ``"dprime_diff=normal(0,0.3)"``; ``rope``; ``correlated``, to let group
         effects correlate; ``signal_sd``, a known σ; ``task="2afc"``; and for point estimates,
         ``correction`` and ``pool_conditions``.
 
@@ -279,6 +311,7 @@ def fit(
     True
     """
     model = build(trials, method, dprime=dprime, criterion=criterion, **settings)
+    check_own_priors([model])
     return Fit(model, model.sample(model.trials, seed, draws, chains, group_effects))
 
 

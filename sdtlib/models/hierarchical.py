@@ -1,24 +1,29 @@
 """Liu's (2020) model: in each condition, people's d′ and c come from normal populations."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtr
+from scipy.special import log_ndtr, ndtr
 
 from sdtlib.base.errors import InputError
 from sdtlib.design.coding import code
 from sdtlib.design.quantities import Quantity
 from sdtlib.models.model import EMPTY_CELL, Answers, Draws, Model
+from sdtlib.models.own_priors import OwnPrior, Prior
 from sdtlib.models.point import count_outcomes
-from sdtlib.models.priors import Prior, PriorSet, normal
+from sdtlib.models.priors import PriorSet
 from sdtlib.models.probit import Glmm
 
 LETTERS = {"dprime": "d", "criterion": "c"}
 #: What ``wide`` and ``brms`` mean for this model.
-WIDE = PriorSet("wide", normal(4), Prior("HalfNormal", {}), (1, 1), intercept=normal(2))
+WIDE = PriorSet("wide", Prior(scale=4), math.inf, (1, 1), intercept=Prior(scale=2))
+#: Her prior for each mean has a precision of 0.001.
+LIU_MEAN = Prior(scale=0.001**-0.5)
 
 
 class Condition(Glmm):
@@ -30,7 +35,7 @@ class Condition(Glmm):
 
     @property
     def priors(self) -> PriorSet:
-        return super().priors if self.settings.priors == "calibrated" else WIDE
+        return super().priors if self.settings.priors == "calibrated" else WIDE.under(self.settings)
 
 
 class Hierarchical(Model):
@@ -56,7 +61,46 @@ class Hierarchical(Model):
     def prior_words(self) -> str:
         if self.settings.priors == "liu":
             return "Liu's"
-        return self._condition(self._fitted[0])[0].prior_words
+        return self._models[0].prior_words
+
+    @property
+    def own_priors(self) -> list[OwnPrior]:
+        """Those for the average d′ and c, and their SDs, serve for each condition's."""
+        return [] if self.settings.priors == "liu" else self._models[0].own_priors
+
+    @cached_property
+    def population_priors(self) -> list[Prior]:
+        if self.settings.priors == "liu":
+            return [LIU_MEAN] * 2 * len(self._fitted)
+        return [prior for model in self._models for prior in model.population_priors]
+
+    def population(self, draws: Draws) -> np.ndarray:
+        if self.settings.priors == "liu":
+            return np.hstack([draws["mu_c"], draws["mu_d"]])
+        means = zip(self._models, -draws["mu_c"].T, draws["mu_d"].T, strict=True)
+        return np.hstack(
+            [m.population(dict(zip(m.coefficients, two, strict=True))) for m, *two in means]
+        )
+
+    @property
+    def sweep_cost(self) -> float:
+        if self.settings.priors == "liu":
+            return math.inf
+        return max(model.sweep_cost for model in self._models)
+
+    def sample_under(
+        self, priors: Sequence[Prior], rng: np.random.Generator, draws: int
+    ) -> tuple[Draws, int]:
+        """Conditions share nothing, so one whose priors are unchanged is left at 0."""
+        (criteria, dprimes), total = np.zeros((2, 4 * draws, len(self._models))), 0
+        for place, model in enumerate(self._models):
+            if (own := list(priors[2 * place : 2 * place + 2])) != model.population_priors:
+                drawn, sweeps = model.sample_under(own, rng, draws)
+                spaced = np.arange(4 * draws) * len(drawn["signal"]) // (4 * draws)
+                criteria[:, place] = -drawn[model.coefficients[0]][spaced]
+                dprimes[:, place] = drawn["signal"][spaced]
+                total += sweeps
+        return {"mu_c": criteria, "mu_d": dprimes}, total
 
     def sample(
         self, answers: Answers, seed: int | None, draws: int, chains: int, group_effects: bool
@@ -121,10 +165,32 @@ class Hierarchical(Model):
         row = self._rows[self.coding.groups["participant"].codes, cell // 2]
         if "d" not in draws or (row < 0).any():
             return None
-        draw, signal = rng.integers(len(draws["d"])), cell % 2
-        z = (signal - 0.5) * draws["d"][draw, row] - draws["c"][draw, row]
-        z /= np.where(signal, self.settings.signal_sd, 1)
+        z = self._predictor(draws, rng.integers(len(draws["d"])), row, cell % 2)
         return {"response": (rng.random(len(cell)) < ndtr(z)).astype(np.int64)}
+
+    def has_effects(self, draws: Draws) -> bool:
+        return "d" in draws
+
+    def log_likelihood(self, draws: Draws, rows: np.ndarray) -> np.ndarray:
+        cell = self.coding.cell[rows]
+        row = self._rows[self.coding.groups["participant"].codes[rows], cell // 2]
+        if (row < 0).any() or len(set(self.coding.source)) < len(self.coding.source):
+            raise InputError(
+                "With shared trials or an empty cell, the hierarchical model does not use each "
+                "trial once, so it cannot be compared. Use glmm."
+            )
+        side = 2.0 * self.trials["response"].to_numpy()[rows] - 1
+        return log_ndtr(side * self._predictor(draws, slice(None), row, cell % 2)).T
+
+    def _predictor(
+        self, draws: Draws, draw: int | slice, row: np.ndarray, signal: np.ndarray
+    ) -> np.ndarray:
+        z = (signal - 0.5) * draws["d"][draw, row] - draws["c"][draw, row]
+        return z / np.where(signal, self.settings.signal_sd, 1)
+
+    @cached_property
+    def _models(self) -> list[Condition]:
+        return [self._condition(number)[0] for number in self._fitted]
 
     @cached_property
     def _shown(self) -> np.ndarray:

@@ -1,12 +1,13 @@
 """The registry of methods, and the settings that they share. This module loads quickly."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pkgutil import resolve_name
 from typing import Any
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import SHARED, Parameter, check_all, declare
 from sdtlib.design.design import PARAMETERS
+from sdtlib.models.own_priors import OwnPrior, OwnPriors, parse_prior
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,11 @@ class Settings:
     priors: str = declare(
         "calibrated", "Priors of the models.", choices=(*PARAMETERS["priors"].choices, "liu")
     )
+    prior: tuple[str, ...] = field(
+        default=(),
+        metadata={"parameter": OwnPriors(str, "Your own prior on an effect or SD, in d′ or c.")},
+    )
+    rope: float = declare(0.0, "Effects within this much d′ or c of 0 are as good as none.", 0, 10)
     correlated: bool = declare(False, PARAMETERS["correlated"].description)
     signal_sd: float = declare(
         1.0, "A known σ, the SD of signal over that of noise, for yes/no data.", 0.2, 5
@@ -108,6 +114,10 @@ class Settings:
             object.__setattr__(self, name, value)
         if self.task == "2afc" and self.signal_sd != 1:
             raise InputError("In forced choice both alternatives vary alike, so signal_sd is 1.")
+
+    @property
+    def own_priors(self) -> list[OwnPrior]:
+        return [parse_prior(text) for text in self.prior]
 
     def scale(self, measure: str) -> float:
         """What turns z(H) − z(F) into the task's d′ (Macmillan & Creelman, 2005, chapter 7)."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from sdtlib.base.errors import InputError
 from sdtlib.design.coding import Coding
 from sdtlib.design.quantities import Grid, Quantity
 from sdtlib.models.methods import Method, Settings
+from sdtlib.models.own_priors import OwnPrior, Prior
 from sdtlib.models.summary import summarise
 
 if TYPE_CHECKING:
@@ -92,6 +95,39 @@ class Model:
         """New answers to the same trials from one draw, if it kept enough to give them."""
         return None
 
+    def has_effects(self, draws: Draws) -> bool:
+        """Whether the draws include every participant's and item's own values."""
+        return True
+
+    def log_likelihood(self, draws: Draws, rows: np.ndarray) -> np.ndarray:
+        """The log probability of some trials' answers (rows), in draws that `has_effects`."""
+        raise InputError(f"The {self.method.noun} cannot be compared by cross-validation.")
+
+    @property
+    def own_priors(self) -> list[OwnPrior]:
+        """Those of the user's priors that it uses."""
+        return []
+
+    @property
+    def population_priors(self) -> list[Prior]:
+        """The independent priors of its `population`. Without them it has no Bayes factors."""
+        return []
+
+    def population(self, draws: Draws) -> np.ndarray:
+        """The parameters (columns) that its `values` follow from."""
+        raise NotImplementedError
+
+    @property
+    def sweep_cost(self) -> float:
+        """The work of a sweep in `sample_under`, in trials; infinite, if it cannot."""
+        return math.inf
+
+    def sample_under(
+        self, priors: Sequence[Prior], rng: np.random.Generator, draws: int
+    ) -> tuple[Draws, int]:
+        """Four chains' draws under other `population_priors`, and the sweeps that they took."""
+        raise NotImplementedError
+
     @cached_property
     def grid(self) -> Grid:
         return Grid(self.coding)
@@ -105,6 +141,21 @@ class Model:
     def effects(self) -> list[Quantity]:
         """Those that it can estimate from these trials."""
         return [quantity for quantity in self.offered if not self.obstacle(quantity)]
+
+    @cached_property
+    def conditions(self) -> list[Quantity]:
+        """Each measure in each condition, where it can estimate that."""
+        return [q for q in self.grid.conditions(self.measures) if not self.obstacle(q)]
+
+    @cached_property
+    def spanning(self) -> list[list[Quantity]]:
+        """For each term of several contrasts that it can test, orthogonal ones that span it."""
+        offered = {(quantity.effect, quantity.term) for quantity in self.offered}
+        return [
+            some
+            for some in self.grid.joint(self.measures)
+            if (some[0].effect, some[0].term) in offered and not any(map(self.obstacle, some))
+        ]
 
     def obstacle(self, quantity: Quantity) -> str:
         """Why it cannot estimate a quantity; empty, if it can."""
@@ -153,6 +204,20 @@ class Model:
     def subset(self, keep: np.ndarray) -> Self:
         """The same model, on some of the trials."""
         return type(self)(self.method, self.trials[keep], self.coding.subset(keep), self.settings)
+
+
+def check_own_priors(models: Sequence[Model]) -> None:
+    """Refuse a prior of the user's that none of some models has a place for."""
+    used = [own for model in models for own in model.own_priors]
+    for own in models[0].settings.own_priors:
+        if own not in used:
+            effects = [q for q in models[0].grid.effects(Model.measures) if not q.at]
+            names = dict.fromkeys(f"{q.effect}[{q.term}]" if q.term else q.effect for q in effects)
+            raise InputError(
+                f"The prior '{own.text}' sets nothing in the {models[-1].method.noun}. A GLMM of "
+                f"this design takes one prior for each of {', '.join(names)}, and with sd_ before "
+                "it for those that vary by participant or item."
+            )
 
 
 def flat_draws(posterior: xr.DataTree | None) -> Draws:

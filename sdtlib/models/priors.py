@@ -1,70 +1,116 @@
-"""The named sets of priors, on the scale of the model's coefficients."""
+"""The prior of every coefficient and SD: the user's own, or else that of a named set."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+import numpy as np
+from scipy.special import gammaln, log_ndtr
+
+from sdtlib.base.errors import InputError
 from sdtlib.design.coding import Term
+from sdtlib.design.quantities import effect_of
+from sdtlib.models.methods import Settings
+from sdtlib.models.own_priors import OwnPrior, Prior
+
+INTERCEPT, FLAT = Prior(nu=3, scale=2.5), Prior(scale=math.inf)
+#: A prior may be this many times wider or narrower than a probit, which the sampler is built for.
+MOST_EXTREME = 1000
 
 
-class Prior(NamedTuple):
-    """A distribution, with the name and the arguments that it has in PyMC and Bambi."""
+def log_density(prior: Prior, values: np.ndarray | float) -> np.ndarray:
+    """The log of a proper prior's density. A one-sided one must be normal."""
+    squares, nu = (np.asarray(values) - prior.mean) ** 2 / prior.scale**2, prior.nu
+    if nu < math.inf:
+        height = gammaln((nu + 1) / 2) - gammaln(nu / 2) - math.log(math.pi * nu) / 2
+        return height - math.log(prior.scale) - (nu + 1) / 2 * np.log1p(squares / nu)
+    result = -squares / 2 - math.log(prior.scale * math.sqrt(2 * math.pi))
+    if prior.sign:
+        kept = log_ndtr(prior.sign * prior.mean / prior.scale)
+        return np.where(prior.sign * values >= 0, result - kept, -np.inf)
+    return result
 
-    name: str
-    args: Mapping[str, Any]
+
+def as_arrays(priors: Sequence[Prior]) -> dict[str, Any]:
+    """``nu``, ``mean``, ``scale`` and ``sign``, as the sampler takes them."""
+    nu, mean, scale = np.array([[p.nu, p.mean, p.scale] for p in priors], dtype=float).T.copy()
+    sign = np.array([prior.sign for prior in priors])
+    return {"nu": nu, "mean": mean, "scale": scale, "sign": sign if sign.any() else None}
 
 
-def normal(sd: float) -> Prior:
-    return Prior("Normal", {"mu": 0, "sigma": sd})
-
-
-INTERCEPT = Prior("StudentT", {"nu": 3, "mu": 0, "sigma": 2.5})
+def closest(own: Sequence[OwnPrior], effect: str, term: str, group: str = "") -> OwnPrior | None:
+    """The user's prior for an effect, or for its SD. One for this term or group comes first."""
+    covering = [prior for prior in own if prior.covers(effect, term, group)]
+    return max(covering, key=lambda prior: (bool(prior.term), bool(prior.group)), default=None)
 
 
 @dataclass(frozen=True)
 class PriorSet:
-    """Priors for every term of any design.
+    """Priors for every term of any design, on the scale of the model's coefficients.
 
     Attributes
     ----------
     effect
         Of the average d′, of each difference, and of each slope over two SDs of its covariate.
-    sd, sd_scales
-        Of the SDs across participants and items, and its scale for those of d′ and of c. A unit
-        of c moves the rates as far as two of d′.
+    sd_nu, sd_scales
+        Of the half-t priors of the SDs across participants and items: ν, and the scale for those
+        of d′ and of c. A unit of c moves the rates as far as two of d′.
     pooling
         If above 0, one unknown τ multiplies all those scales, with log τ ~ Normal(0, pooling).
+    settings
+        Those whose own priors take the place of the set's.
     """
 
     words: str
     effect: Prior
-    sd: Prior
+    sd_nu: float
     sd_scales: tuple[float, float]
     pooling: float = 0.0
     intercept: Prior = INTERCEPT
+    settings: Settings = field(default_factory=Settings)
+
+    def under(self, settings: Settings) -> Self:
+        """The set, with the user's own priors. τ would rescale one for an SD, so it goes."""
+        of_sds = any(own.of_sd for own in settings.own_priors)
+        return replace(self, settings=settings, pooling=0.0 if of_sds else self.pooling)
+
+    def own(self, term: Term, group: str = "") -> OwnPrior | None:
+        """The user's prior for a term or, if a group is named, for its SD across that group."""
+        return closest(self.settings.own_priors, effect_of(term).effect, term.label, group)
 
     def coefficient(self, term: Term) -> Prior:
-        """The prior of each of a term's coefficients."""
-        return self.effect if term.predictors or term.measure == "dprime" else self.intercept
+        """The prior of each of a term's coefficients. Those of c's terms are −c."""
+        if not (own := self.own(term)):
+            return self.effect if term.predictors or term.measure == "dprime" else self.intercept
+        if len(term.columns) > 1 and own.prior != Prior(scale=own.prior.scale):
+            raise InputError(
+                f"'{term.label}' has several contrasts, and only normal(0, …) treats them all "
+                f"alike, unlike '{own.text}'. To give a prior to another term alone, name it: "
+                f"{own.effect}[TERM]=…"
+            )
+        return self._converted(own, term).times(1 if term.measure == "dprime" else -1)
 
-    def spread(self, term: Term) -> Prior:
+    def spread(self, term: Term, group: str) -> Prior:
         """The prior of a term's SD across participants or items."""
+        if own := self.own(term, group):
+            return self._converted(own, term)
         scale = self.sd_scales[0] if term.measure == "dprime" else self.sd_scales[1]
-        return Prior(self.sd.name, {**self.sd.args, "sigma": scale})
+        return Prior(nu=self.sd_nu, scale=scale, sign=1)
 
+    def _converted(self, own: OwnPrior, term: Term) -> Prior:
+        unit = math.prod(covariate.unit for covariate in term.covariates)
+        prior = own.prior.times(float(unit) / self.settings.scale(term.measure))
+        if prior.scale < 1 / MOST_EXTREME or max(prior.scale, abs(prior.mean)) > MOST_EXTREME:
+            units = f"A slope's is per unit of {term.label}" if term.covariates else "Use d′ and c"
+            raise InputError(f"'{own.text}' is too narrow or too wide. Check its units. {units}.")
+        return prior
 
-HALF_T, FLAT = Prior("HalfStudentT", {"nu": 3}), Prior("Flat", {})
 
 PRIORS = {
     # Where errors are few, the data cannot tell a higher d′ from larger SDs, and many vague SDs
     # add up to a large one. With one τ, each SD learns its likely size from the others.
-    "calibrated": PriorSet(
-        "weakly informative",
-        effect=normal(2),
-        sd=Prior("HalfNormal", {}),
-        sd_scales=(0.4, 0.2),
-        pooling=0.8,
-    ),
-    "wide": PriorSet("wide", normal(5), HALF_T, (1, 0.5)),
-    "brms": PriorSet("the brms package's default", FLAT, HALF_T, (2.5, 2.5)),
+    "calibrated": PriorSet("weakly informative", Prior(scale=2), math.inf, (0.4, 0.2), pooling=0.8),
+    "wide": PriorSet("wide", Prior(scale=5), 3, (1, 0.5)),
+    "brms": PriorSet("the brms package's default", FLAT, 3, (2.5, 2.5)),
 }

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtr
+from scipy.special import log_ndtr, ndtr
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.standards import INTERVAL
@@ -15,10 +15,11 @@ from sdtlib.design.coding import Term
 from sdtlib.design.identification import blind_directions
 from sdtlib.design.quantities import FROM_MEANS, Quantity, effect_of
 from sdtlib.models.model import BRIEF_DRAWS, Answers, Draws, Model
-from sdtlib.models.priors import PRIORS, PriorSet
+from sdtlib.models.own_priors import OwnPrior, Prior
+from sdtlib.models.priors import PRIORS, PriorSet, as_arrays
 from sdtlib.sampler import problem as sampling
 from sdtlib.sampler.chains import Sampler, run
-from sdtlib.sampler.posterior import column_names, sample_problem
+from sdtlib.sampler.posterior import TUNE, column_names, sample_problem
 
 #: In a study, each chain has this many sweeps of warm-up.
 BRIEF_TUNE = 30
@@ -27,6 +28,8 @@ BRIEF_TUNE = 30
 CLOSE, MOST_DRAWS = 1.5, 1600
 #: The standard error of a normal's 2.5% quantile is this many SDs, over √ESS.
 QUANTILE_ERROR = 2.67
+#: A sweep costs this many trials' work to begin with, and a trial as much as so many products.
+SWEEP, ALGEBRA = 1000, 20
 
 
 class Glmm(Model):
@@ -39,7 +42,17 @@ class Glmm(Model):
 
     @property
     def priors(self) -> PriorSet:
-        return PRIORS[self.settings.priors]
+        return PRIORS[self.settings.priors].under(self.settings)
+
+    @cached_property
+    def own_priors(self) -> list[OwnPrior]:
+        used = [self.priors.own(term) for term in self.coding.terms]
+        used += [self.priors.own(t, group) for group, terms in self.varying.items() for t in terms]
+        return [own for own in self.settings.own_priors if own in used]
+
+    @cached_property
+    def population_priors(self) -> list[Prior]:
+        return [self.priors.coefficient(term) for term in self.coding.terms for _ in term.columns]
 
     @property
     def prior_words(self) -> str:
@@ -61,6 +74,11 @@ class Glmm(Model):
     def has_intercept(self) -> bool:
         """A known σ divides the predictors of signal trials, so that even the first one varies."""
         return self.settings.signal_sd == 1
+
+    @property
+    def centred(self) -> bool:
+        """Whether the intercept's prior is for the average trial, as in Bambi, and not for −c."""
+        return self.has_intercept and not self.priors.own(self.coding.terms[0])
 
     @cached_property
     def columns(self) -> list[str]:
@@ -103,24 +121,20 @@ class Glmm(Model):
     @cached_property
     def problem(self) -> sampling.Problem:
         """What the sampler would read from the Bambi model, which is slow and large to build."""
-        x, terms = self.matrix(), self.coding.terms
-        priors = [self.priors.coefficient(term) for term in terms for _ in term.columns]
-        nu, mean, scale = np.transpose([sampling.COMMON_PRIORS[name](**a) for name, a in priors])
+        x = self.matrix()
         groups = tuple(self._group(name, own, x) for name, own in self.varying.items())
-        centre = np.r_[0, x[:, 1:].mean(axis=0)] * self.has_intercept
+        centre = np.r_[0, x[:, 1:].mean(axis=0)] * self.centred
         trials = np.ones(len(x), dtype=np.int64)
         return sampling.Problem(
             terms=tuple(sampling.Term(name, {}) for name in self.coefficients),
             x=x - centre,
-            centred=self.has_intercept,
+            centred=self.centred,
             centre=centre,
-            nu=nu,
-            mean=mean,
-            scale=scale,
             groups=groups,
             successes=0 * trials,
             trials=trials,
             pooling=self.priors.pooling if groups else 0.0,
+            **as_arrays(self.population_priors[: len(self.columns)]),
         )
 
     def answered(self, answers: Answers) -> sampling.Problem:
@@ -141,6 +155,34 @@ class Glmm(Model):
         beta = np.column_stack([draws[name] for name in self.coefficients])
         return {measure: beta @ loadings.T for measure, loadings in self._loadings.items()}
 
+    def population(self, draws: Draws) -> np.ndarray:
+        result = np.column_stack([draws[name] for name in self.reported])
+        result[:, 0] += result[:, : len(self.columns)] @ self.problem.centre
+        return result
+
+    @cached_property
+    def sweep_cost(self) -> float:
+        """The trials, and the linear algebra for each participant and item."""
+        cost = self._answered.cost
+        for group in self.problem.groups:
+            cost += len(group.levels) * group.z.shape[1] * len(self.columns) ** 2 / ALGEBRA
+        return cost + SWEEP
+
+    def sample_under(
+        self, priors: Sequence[Prior], rng: np.random.Generator, draws: int
+    ) -> tuple[Draws, int]:
+        sampler = replace(self._answered, problem=self.under(self._answered.problem, priors))
+        places = self._places(sampler.problem)
+        pairs = zip(places, priors, self.population_priors, strict=True)
+        watch = [place for place, new, old in pairs if new != old]
+        chains = run(sampler, rng, draws=draws, tune=TUNE, keep=4 * draws, watch=watch)
+        columns = chains.draws[..., places].reshape(-1, len(places)).T
+        return dict(zip(self.reported, columns, strict=True)), len(chains.draws) * chains.sweeps
+
+    def under(self, problem: sampling.Problem, priors: Sequence[Prior]) -> sampling.Problem:
+        """A problem with other `population_priors`."""
+        return replace(problem, **as_arrays(priors))
+
     def intervals(
         self,
         answers: Answers,
@@ -150,8 +192,7 @@ class Glmm(Model):
     ) -> np.ndarray:
         """From short chains, which go on while more draws could change a decision."""
         sampler = self.sampler(answers)
-        names = column_names(sampler.problem, self.settings.correlated, False)
-        watch = [names.index(name) for name in self.reported]
+        watch = self._places(sampler.problem)
 
         def of(watched: np.ndarray) -> np.ndarray:
             columns = watched.reshape(-1, len(watch)).T
@@ -226,17 +267,22 @@ class Glmm(Model):
         return {"response": (rng.random(len(mean)) < ndtr(mean)).astype(np.int64)}
 
     def has_effects(self, draws: Draws) -> bool:
-        """Whether the draws include every participant's and item's deviations."""
         return all(self._deviations(draws, group) for group in self.varying)
 
-    def predictor(self, draws: Draws, draw: int) -> np.ndarray:
-        """Each trial's linear predictor in one draw, which must have the groups' effects."""
-        x = self._columns
-        result = np.array([draws[name][draw] for name in self.coefficients]) @ x
+    def log_likelihood(self, draws: Draws, rows: np.ndarray) -> np.ndarray:
+        side = 2.0 * self.trials["response"].to_numpy()[rows] - 1
+        return log_ndtr(side * self.predictor(draws, slice(None), rows)).T
+
+    def predictor(
+        self, draws: Draws, draw: int | slice, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """The trials' linear predictor in one draw or more, which must have the groups' effects."""
+        x = self._columns[:, rows]
+        result = np.array([draws[name][draw] for name in self.coefficients]).T @ x
         for group in self.varying:
-            level = self.coding.groups[group].codes
+            level = self.coding.groups[group].codes[rows]
             for column, values in self._deviations(draws, group).items():
-                result += x[column] * values[draw][level]
+                result += x[column] * values[draw][..., level]
         return result
 
     @cached_property
@@ -251,6 +297,15 @@ class Glmm(Model):
     def _sampler(self) -> Sampler:
         return Sampler.prepare(self.problem, float(self.settings.correlated))
 
+    @cached_property
+    def _answered(self) -> Sampler:
+        return self.sampler(self.trials)
+
+    def _places(self, problem: sampling.Problem) -> list[int]:
+        """Where the `reported` variables are among a chain's columns."""
+        names = column_names(problem, self.settings.correlated, False)
+        return [names.index(name) for name in self.reported]
+
     def _names(self, terms: Sequence[Term]) -> list[str]:
         return [self.columns[place] for place in self.coding.places(terms)]
 
@@ -261,8 +316,7 @@ class Glmm(Model):
 
     def _group(self, name: str, terms: Sequence[Term], x: np.ndarray) -> sampling.Group:
         columns = [(term, column) for term in terms for column in self._names([term])]
-        priors = [self.priors.spread(term) for term, _ in columns]
-        nu, _, scale = np.transpose([sampling.SD_PRIORS[kind](**args) for kind, args in priors])
+        priors = as_arrays([self.priors.spread(term, name) for term, _ in columns])
         levels = self.coding.groups[name]
         return sampling.Group(
             name=name,
@@ -275,8 +329,8 @@ class Glmm(Model):
             levels=[str(level) for level in levels.categories],
             index=levels.codes.astype(np.int64),
             z=x[:, self.coding.places(terms)],
-            nu=nu,
-            scale=scale,
+            nu=priors["nu"],
+            scale=priors["scale"],
         )
 
 

@@ -5,14 +5,18 @@ participant has their own σ and their own gaps between thresholds. The populati
 on the factors that d′ does.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from sdtlib.base.errors import InputError
 from sdtlib.design.quantities import Quantity
 from sdtlib.models.model import Answers, Draws
+from sdtlib.models.own_priors import Prior
+from sdtlib.models.priors import as_arrays
 from sdtlib.models.probit import Glmm
 from sdtlib.models.rating_counts import Rated, measures_of, rated
 from sdtlib.sampler.chains import Sampler
@@ -20,6 +24,8 @@ from sdtlib.sampler.problem import Problem, Ratings, thresholds
 
 #: The prior SD of the average log σ, and of each difference in it.
 LOG_SIGMA_SD, LOG_SIGMA_DIFF_SD = 1.0, 0.5
+#: A sweep over ratings takes about this many times the work of one over yes and no.
+RATING_COST = 3
 OWN_SIGMA, OWN_GAPS = "log_sigma|participant", "log_gap|participant"
 
 
@@ -54,10 +60,25 @@ class UnequalVariance(Glmm):
     def reported(self) -> list[str]:
         return [*self.coefficients, *self._sigma_names]
 
+    @cached_property
+    def population_priors(self) -> list[Prior]:
+        differences = [Prior(scale=LOG_SIGMA_DIFF_SD)] * (len(self._sigma_names) - 1)
+        return [*super().population_priors, Prior(scale=LOG_SIGMA_SD), *differences]
+
+    @property
+    def sweep_cost(self) -> float:
+        return RATING_COST * super().sweep_cost
+
+    def under(self, problem: Problem, priors: Sequence[Prior]) -> Problem:
+        assert problem.ratings
+        of_sigma = as_arrays(priors[len(self.columns) :])
+        family = replace(
+            problem.ratings, sigma_mean=of_sigma["mean"], sigma_scale=of_sigma["scale"]
+        )
+        return replace(super().under(problem, priors[: len(self.columns)]), ratings=family)
+
     def answered(self, answers: Answers) -> Problem:
         number, ratings, noes = rated(answers)
-        scale = np.full(len(self._sigma_names), LOG_SIGMA_DIFF_SD)
-        scale[0] = LOG_SIGMA_SD
         family = Ratings(
             rating=number,
             points=len(ratings),
@@ -66,7 +87,7 @@ class UnequalVariance(Glmm):
             by="participant" if "participant" in self.varying else "",
             sigma_names=tuple(self._sigma_names),
             sigma_x=self._sigma_design[self.coding.cell // 2],
-            sigma_scale=scale,
+            sigma_scale=as_arrays(self.population_priors[len(self.columns) :])["scale"],
         )
         return replace(self.problem, ratings=family)
 
@@ -109,6 +130,24 @@ class UnequalVariance(Glmm):
         evidence = self.predictor(draws, draw) + noise
         rating = (evidence[:, None] > thresholds(log_gaps, self._scale.noes)[person]).sum(axis=1)
         return {"response": (evidence > 0).astype(np.int64), "rating": rating}
+
+    def log_likelihood(self, draws: Draws, rows: np.ndarray) -> np.ndarray:
+        person, cell = self.coding.groups["participant"].codes[rows], self.coding.cell[rows]
+        people, own = np.unique(person, return_inverse=True)
+        log_sigma = self._log_sigma(draws)[:, cell // 2]
+        log_gaps = draws["log_gap"][:, None].repeat(len(people), axis=1)
+        if OWN_SIGMA in draws:
+            log_sigma += draws[OWN_SIGMA][:, person]
+            log_gaps += draws[OWN_GAPS][..., people].swapaxes(1, 2)
+        ends = ((0, 0), (0, 0), (1, 1))
+        bounds = thresholds(log_gaps, self._scale.noes)
+        bounds = np.pad(bounds, ends, constant_values=(-np.inf, np.inf))
+        mean, sd = self.predictor(draws, slice(None), rows), np.exp(log_sigma * (cell % 2))
+        rating = self._scale.number[rows]
+        low, high = (bounds[:, own, rating] - mean) / sd, (bounds[:, own, rating + 1] - mean) / sd
+        # Differences of Φ cancel in the upper tail, so that is mirrored into the lower.
+        outer, inner = log_ndtr(np.minimum(low, -high)), log_ndtr(np.minimum(high, -low))
+        return (inner + np.log1p(-np.exp(outer - inner))).T
 
     @cached_property
     def _scale(self) -> Rated:

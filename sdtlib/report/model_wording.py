@@ -1,5 +1,8 @@
 """What an analysis's model is, in words and as code."""
 
+import math
+
+from sdtlib.analysis.evidence_wording import own_prior_words, prior_words
 from sdtlib.analysis.results import Analysis
 from sdtlib.analysis.saving import fit_file
 from sdtlib.base.markup import escape, listing
@@ -7,7 +10,7 @@ from sdtlib.design.coding import Term
 from sdtlib.design.quantities import effect_label
 from sdtlib.models.bambi import bambi_code
 from sdtlib.models.fit import Fit
-from sdtlib.models.priors import Prior
+from sdtlib.models.own_priors import Prior
 from sdtlib.models.probit import Glmm
 from sdtlib.models.ratings import LOG_SIGMA_DIFF_SD, LOG_SIGMA_SD
 from sdtlib.report.headline import sentences, some
@@ -20,13 +23,6 @@ DESCRIPTIONS = {
     "regression {cite:p}`decarlo2003`",
 }
 PROBIT = "a signal detection model as a probit regression {cite:p}`decarlo1998`"
-DISTRIBUTIONS = {
-    "Normal": "Normal({mu:g}, {sigma:g})",
-    "StudentT": "Student t({nu:g}, {mu:g}, {sigma:g})",
-    "HalfNormal": "half-normal",
-    "HalfStudentT": "half-t ({nu:g} df)",
-    "Flat": "flat",
-}
 MOST_TERMS = 8
 
 
@@ -80,31 +76,39 @@ def variances(fit: Fit) -> str:
 def priors(fit: Fit) -> str:
     """The kind of priors and, for a regression, each one."""
     model = fit.model
+    opening = f"The priors were {model.prior_words}"
+    if model.own_priors:
+        chosen = "; ".join(escape(own_prior_words(own)) for own in model.own_priors)
+        opening = f"We chose these priors: {chosen}. Any others were {model.prior_words}"
     if not isinstance(model, Glmm):
-        return f"The priors were {model.prior_words}."
+        return f"{opening}."
     terms_with: dict[str, list[Term]] = {}
     for term in fit.coding.terms:
-        terms_with.setdefault(_distribution(model.priors.coefficient(term)), []).append(term)
-    commonest = max(reversed(terms_with), key=lambda name: len(terms_with[name]))
+        if not model.priors.own(term):
+            terms_with.setdefault(_distribution(model.priors.coefficient(term)), []).append(term)
+    commonest = max(reversed(terms_with), key=lambda name: len(terms_with[name]), default=None)
     parts = [f"{name} for {_terms(own)}" for name, own in terms_with.items() if name != commonest]
-    rest = terms_with[commonest]
-    parts.append(f"{commonest} for {_terms(rest) if len(rest) == 1 else 'the other coefficients'}")
-    if fit.coding.covariates:
-        parts[-1] += " (a slope being taken over two SDs of its covariate)"
+    if commonest:
+        rest = terms_with[commonest]
+        others = _terms(rest) if len(rest) == 1 else "the other coefficients"
+        parts.append(f"{commonest} for {others}")
+        if fit.coding.covariates:
+            parts[-1] += " (a slope being taken over two SDs of its covariate)"
     if "sigma" in model.measures:
         parts.append(f"Normal(0, {LOG_SIGMA_SD:g}) for log σ")
         if fit.coding.factors:
             parts[-1] += f" and Normal(0, {LOG_SIGMA_DIFF_SD:g}) for differences in it"
     if model.varying:
         of_dprime, of_criterion = model.priors.sd_scales
+        nu = model.priors.sd_nu
+        family = "half-normal" if nu == math.inf else f"half-t ({nu:g} df)"
         parts.append(
-            f"{_distribution(model.priors.sd)} for the SDs, with scales of {of_dprime:g} for d′ "
-            f"and {of_criterion:g} for c"
+            f"{family} for the SDs, with scales of {of_dprime:g} for d′ and {of_criterion:g} for c"
         )
         if pooling := model.priors.pooling:
             parts[-1] += f", times a common factor whose logarithm was Normal(0, {pooling:g})"
     scaled = "" if model.settings.scale("dprime") == 1 else ", on the scale of z(H) − z(F)"
-    return f"The priors were {model.prior_words}{scaled}: {'; '.join(parts)}."
+    return f"{opening}{scaled}: {'; '.join(parts)}." if parts else f"{opening}."
 
 
 def reach(analysis: Analysis) -> str:
@@ -191,4 +195,4 @@ def _terms(terms: list[Term] | tuple[Term, ...]) -> str:
 
 
 def _distribution(prior: Prior) -> str:
-    return DISTRIBUTIONS.get(prior.name, prior.name).format(**prior.args)
+    return "flat" if prior.scale == math.inf else prior_words(prior)

@@ -1,0 +1,255 @@
+"""Bayes factors for an effect against none, from a fit and from short runs anchored nearer 0.
+
+Both hypotheses leave everything else with the fit's own prior, given the effect. The Bayes factor
+is then the effect's likelihood averaged over its test prior, divided by that at 0 (Verdinelli &
+Wasserman, 1995), so one `Likelihood` serves every prior.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln, logsumexp, ndtr, ndtri, stdtrit
+
+from sdtlib.base.errors import ConvergenceError
+from sdtlib.design.quantities import Quantity
+from sdtlib.models.likelihood import Likelihood
+from sdtlib.models.model import Model
+from sdtlib.models.own_priors import Prior
+from sdtlib.models.priors import as_arrays, log_density
+
+#: Multiples of the test prior's width, for which a Bayes factor is found. 1 is in the middle.
+WIDTHS = 2 ** np.linspace(-2, 2, 9)
+STATED = len(WIDTHS) // 2
+#: Runs are added until the error is this small; at the other widths, three times as large.
+TARGET = 0.03
+ALLOWED = np.where(WIDTHS == 1, TARGET, 3 * TARGET)
+#: No effort goes into a Bayes factor that is surely above this.
+LARGEST = 1000
+#: A bound lies this many errors from the estimate.
+SURE = 3
+#: An effect further from 0 than this many of its likelihood's SDs gets a bound at most.
+FURTHEST = 15
+#: Draws in each of an anchored run's four chains, and the most runs for one effect.
+FEWEST_DRAWS, MOST_DRAWS, MOST_RUNS = 400, 1500, 16
+#: A run is of no use if its weights leave less than this share of its draws.
+LEAST_EFFECTIVE = 0.05
+
+
+@dataclass(eq=False)
+class NullTest:
+    """Whether some quantities are all 0, against each having a prior.
+
+    Attributes
+    ----------
+    values, parameters
+        The fit's draws of the quantities, and of the model's `Model.population`.
+    loadings, offset
+        The first as a linear function of the second. That is exact for all but dₐ.
+    """
+
+    model: Model
+    quantities: Sequence[Quantity]
+    prior: Prior
+    values: np.ndarray
+    parameters: np.ndarray
+    loadings: np.ndarray
+    runs: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        self.offset = self.values.mean(axis=0) - self.loadings @ self.parameters.mean(axis=0)
+        sizes = np.linalg.norm(self.loadings, axis=0) * self.parameters.std(axis=0)
+        self.used = np.flatnonzero(sizes > 1e-6 * sizes.max())
+        self.fitted = [self.model.population_priors[j] for j in self.used]
+        self.loadings, self.parameters = self.loadings[:, self.used], self.parameters[:, self.used]
+
+    @cached_property
+    def obstacle(self) -> str:
+        """Why there is no Bayes factor; empty, if there is one."""
+        if any(prior.scale == math.inf for prior in self.fitted):
+            return "the prior is flat"
+        if len(self.fitted) > 1 and all(prior.sign for prior in self.fitted):
+            signs = self.loadings * [prior.sign for prior in self.fitted]
+            if (signs > 0).all() or (signs < 0).all():
+                return "the one-sided priors rule out 0"
+        return ""
+
+    @cached_property
+    def lower_bounds(self) -> np.ndarray:
+        """At each width, the log Bayes factor if the posterior's tails were heavier than they look.
+
+        Their t has about half the degrees of freedom that their kurtosis implies.
+        """
+        centred, size = self.values - self.values.mean(axis=0), len(self.quantities)
+        squares = centred * centred
+        kurtosis = ((squares * squares).mean(axis=0) / squares.mean(axis=0) ** 2).max() - 3
+        nu = 3 + 3 / (max(kurtosis, 0) + 0.15)
+        shape = centred.T @ centred / len(centred) * (nu - 2)
+        mean = self.values.mean(axis=0)
+        at_zero = gammaln((nu + size) / 2) - gammaln(nu / 2) - size / 2 * np.log(np.pi)
+        at_zero -= np.linalg.slogdet(shape)[1] / 2
+        at_zero -= (nu + size) / 2 * np.log1p(mean @ np.linalg.solve(shape, mean))
+        values = np.vstack([np.zeros(size), self.values[:: max(1, len(centred) // 200)]])
+        fitted = self.fitted_density(values).sum(axis=1)
+        ratios = np.array([log_density(prior, values[1:]).sum(axis=1) for prior in self.priors])
+        ratios = logsumexp(ratios + fitted[0] - fitted[1:], axis=1) - np.log(len(values))
+        return ratios - at_zero - np.log(SURE)
+
+    @cached_property
+    def priors(self) -> list[Prior]:
+        """The test prior at each of the widths."""
+        return [replace(self.prior, scale=self.prior.scale * width) for width in WIDTHS]
+
+    @cached_property
+    def likelihood(self) -> Likelihood | None:
+        """None, if the effect is too far from 0 to need one, or to be bridged."""
+        centred = self.values - self.values.mean(axis=0)
+        distance = np.linalg.norm(self.values.mean(axis=0)) / np.sqrt((centred**2).mean())
+        if distance > 4 and self.lower_bounds[STATED] > np.log(LARGEST):
+            return None
+        curve = Likelihood(self.values, self._normal.scale, self.priors[0].scale)
+        if np.linalg.norm(self.values.mean(axis=0)) > FURTHEST * curve.unit:
+            return None
+        self._fitted_mass = curve.log_mass(self.fitted_density(curve.points), self._normal.scale)
+        self._test_masses = np.array([self._mass(curve, prior) for prior in self.priors])
+        curve.add(curve.bins(self.values), np.ones(len(self.values)), self._fitted_mass)
+        return curve
+
+    def fitted_density(self, values: np.ndarray) -> np.ndarray:
+        """The log density of a quantity under the priors that the model was fitted with."""
+        if len(self.quantities) > 1 or all(p.nu == math.inf and not p.sign for p in self.fitted):
+            return log_density(self._normal, values)
+        parts = [p.times(a) for p, a in zip(self.fitted, self.loadings[0], strict=True)]
+        widest = parts.pop(int(np.argmax([part.scale for part in parts])))
+        if not parts:
+            return log_density(widest, values)
+        rng = np.random.default_rng(0)
+        rest = self.offset + sum(rng.permutation(_quantiles(part)) for part in parts)
+        return logsumexp(log_density(widest, values[..., None] - rest), axis=-1) - np.log(len(rest))
+
+    @property
+    def need(self) -> float:
+        """The error, in multiples of what is allowed; 0, if no more sampling would be of use."""
+        if self.obstacle or not self.likelihood or self.runs >= MOST_RUNS:
+            return 0
+        logs, errors = self.log_bayes_factors()
+        wanted = abs(logs) - SURE * errors < np.log(LARGEST)
+        return float((errors / ALLOWED)[wanted].max()) if wanted[STATED] else 0
+
+    def log_bayes_factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """At each width, the estimate and its standard error."""
+        assert self.likelihood
+        return self.likelihood.log_bayes_factors(self._test_masses)
+
+    def refine(self, rng: np.random.Generator, draws: int) -> int:
+        """Add the run that should do most for the error, and return the sweeps that it took."""
+        curve = self.likelihood
+        assert curve
+        anchor = self._best_anchor(curve, 4 * draws)
+        mass = self._mass(curve, anchor)
+        mass[self._fitted_mass == -np.inf] = -np.inf
+        proposal = self._independent(anchor, curve.shares(mass) @ curve.points)
+        priors = list(self.model.population_priors)
+        for place, prior in zip(self.used, proposal, strict=True):
+            priors[place] = prior
+        self.runs += 1
+        try:
+            drawn, sweeps = self.model.sample_under(priors, rng, draws)
+        except ConvergenceError:
+            self.runs = MOST_RUNS
+            return MOST_RUNS * 4 * draws
+        bins = curve.bins(self.model.draws_of(drawn, self.quantities))
+        inside = (bins >= 0) & (mass[bins] > -np.inf)
+        logs = np.full(len(bins), -np.inf)
+        logs[inside] = mass[bins[inside]] - self._fitted_mass[bins[inside]]
+        parameters = self.model.population(drawn)[:, self.used].T
+        for column, fitted, proposed in zip(parameters, self.fitted, proposal, strict=True):
+            logs += log_density(fitted, column) - log_density(proposed, column)
+        weights = np.exp(logs - logs.max()) if inside.any() else np.zeros(len(bins))
+        if weights.mean() ** 2 > LEAST_EFFECTIVE * (weights**2).mean():
+            curve.add(bins, weights, mass)
+        return sweeps
+
+    @cached_property
+    def _normal(self) -> Prior:
+        """A quantity's prior in the fit, if those of the parameters were all normal."""
+        fitted = as_arrays(self.fitted)
+        variance = (self.loadings**2 @ fitted["scale"] ** 2).mean()
+        return Prior(
+            mean=(self.offset + self.loadings @ fitted["mean"]).mean(), scale=variance**0.5
+        )
+
+    @staticmethod
+    def _mass(curve: Likelihood, prior: Prior) -> np.ndarray:
+        return curve.log_mass(log_density(prior, curve.points), prior.scale)
+
+    def _best_anchor(self, curve: Likelihood, draws: int) -> Prior:
+        """Of some normal priors that hold the effect between 0 and its estimate, or close by."""
+        if curve.size > 1:
+            anchors = [Prior(scale=curve.unit * width) for width in (0.25, 0.35, 0.5, 0.7, 1, 1.5)]
+        else:
+            estimate = self.values.mean()
+            centres = np.r_[np.linspace(0, estimate, 7), estimate + curve.unit * np.r_[-2, 2]]
+            slopes = np.interp(centres, curve.points, np.gradient(curve.log_values, curve.step))
+            anchors = [
+                Prior(mean=centre - slope * scale**2, scale=scale)
+                for centre, slope in zip(centres, slopes, strict=True)
+                for scale in (0.7 * curve.unit, 1.5 * curve.unit)
+            ]
+        possible = np.where(self._fitted_mass > -np.inf, 0, -np.inf)
+        errors = self.log_bayes_factors()[1]
+        worst = self._test_masses[[STATED, np.argmax(errors / ALLOWED)]]
+
+        def variance(anchor: Prior) -> float:
+            after = curve.variances_after(worst, self._mass(curve, anchor) + possible, draws)
+            return after[0] + after[1] / 9
+
+        return min(anchors, key=variance)
+
+    def _independent(self, anchor: Prior, centre: float) -> list[Prior]:
+        """Independent priors for the parameters that do nearly what an anchor on their sum would.
+
+        They pull as hard as it does, at the point where the run is expected to settle.
+        """
+        fitted, loadings, normal = as_arrays(self.fitted), self.loadings, self._normal
+        precision = np.diag(fitted["scale"] ** -2.0)
+        precision += loadings.T @ loadings * (anchor.scale**-2 - normal.scale**-2)
+        pull = (anchor.mean - self.offset) / anchor.scale**2
+        pull -= (normal.mean - self.offset) / normal.scale**2
+        pull = fitted["mean"] / fitted["scale"] ** 2 + pull @ loadings
+        mean = self.values.mean(axis=0)
+        moved = -mean if len(mean) > 1 else centre - mean
+        follows = np.linalg.lstsq(self.values - mean, self.parameters, rcond=None)[0]
+        settled = self.parameters.mean(axis=0) + moved @ follows
+        own = np.maximum(np.diag(precision), 1e-6)
+        means = settled + (pull - precision @ settled) / own
+        return [
+            Prior(mean=m, scale=s, sign=prior.sign)
+            for m, s, prior in zip(means, own**-0.5, self.fitted, strict=True)
+        ]
+
+
+def refine(tiers: Sequence[Sequence[NullTest]], sweeps: float, rng: np.random.Generator) -> None:
+    """Spend some sweeps on the tests that need them most, one tier after another."""
+    for tier in tiers:
+        needs = {test: test.need for test in tier}
+        while needs and sweeps >= 4 * FEWEST_DRAWS:
+            waiting = [test for test, need in needs.items() if need > 1]
+            if not waiting:
+                break
+            test = max(waiting, key=needs.__getitem__)
+            draws = int(np.clip(sweeps / (8 * len(waiting)), FEWEST_DRAWS, MOST_DRAWS))
+            sweeps -= test.refine(rng, draws)
+            needs[test] = test.need
+
+
+def _quantiles(prior: Prior, count: int = 1000) -> np.ndarray:
+    """Values that stand for equal shares of a prior."""
+    shares = (np.arange(count) + 0.5) / count
+    if prior.sign:
+        kept = ndtr(prior.sign * prior.mean / prior.scale)
+        return prior.mean - prior.sign * prior.scale * ndtri(shares * kept)
+    standard = stdtrit(prior.nu, shares) if prior.nu < math.inf else ndtri(shares)
+    return prior.mean + prior.scale * standard
