@@ -10,7 +10,8 @@ import json
 import logging
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from inspect import cleandoc
 from typing import Any
 
@@ -34,6 +35,8 @@ __all__ = [
 FORMATS = "SDT_FIGURE_FORMATS"
 #: What would make two saves of one figure differ.
 UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+#: Where outputs go in place of the screen, while `transcript` is in use.
+_transcripts: list[list[tuple[str, str]]] = []
 
 
 class _Output(dict[str, str]):
@@ -45,7 +48,26 @@ class _Output(dict[str, str]):
 
 def show(output: Mapping[str, str], **metadata: Any) -> None:
     """Display an output, given by MIME type."""
-    display(_Output(output), metadata=metadata, raw=True)
+    if not _transcripts:
+        display(_Output(output), metadata=metadata, raw=True)
+    elif words := output.get("text/markdown") or output.get("text/plain"):
+        _transcripts[-1].append((metadata.get("sdt", {}).get("kind", "figure"), words))
+
+
+@contextmanager
+def transcript() -> Iterator[list[tuple[str, str]]]:
+    """Show nothing, but collect the kind and the words of each output. Figures give their alt text.
+
+    >>> with transcript() as shown:
+    ...     say("Hello.")
+    >>> shown
+    [('prose', 'Hello.')]
+    """
+    _transcripts.append([])
+    try:
+        yield _transcripts[-1]
+    finally:
+        _transcripts.pop()
 
 
 def begin() -> None:
@@ -76,7 +98,7 @@ def figure(drawn: Any, name: str, caption: str, alt: str) -> None:
         "alt": one_line(alt),
         "files": {extension: _encode(drawn, extension) for extension in formats if extension},
     }
-    if get_ipython():
+    if get_ipython() or _transcripts:
         plt.close(drawn)
     size = {"image/png": {"width": round(100 * drawn.get_figwidth())}}
     show({"image/png": png, "text/plain": unescape(mark["alt"])}, sdt=mark, **size)
@@ -156,6 +178,8 @@ def _caption(text: str, label: str) -> None:
 
 
 def _encode(drawn: Figure, extension: str) -> str:
+    if _transcripts:
+        return ""
     buffer = io.BytesIO()
     drawn.savefig(buffer, format=extension, dpi=150, metadata=UNDATED.get(extension))
     return base64.b64encode(buffer.getvalue()).decode()

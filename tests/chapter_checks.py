@@ -10,8 +10,6 @@ from io import StringIO
 import numpy as np
 import pandas as pd
 from bs4 import BeautifulSoup
-from matplotlib import pyplot as plt
-from matplotlib.figure import Figure
 
 from sdtlib import page
 from sdtlib.book.cells import is_hidden, mark
@@ -78,22 +76,15 @@ def _paste(steps, environment):
     """
     os.environ.clear()
     os.environ.update(environment)
-    shown, pasted, worded = [], {"__name__": "__main__"}, {}
-
-    def display(output, metadata, raw):
-        if "text/markdown" in output:
-            shown.append(output["text/markdown"])
-
-    page.display = display
-    Figure.savefig = lambda drawn, *_, **__: plt.close(drawn)
-    with redirect_stdout(StringIO()):
+    pasted, worded = {"__name__": "__main__"}, {}
+    with redirect_stdout(StringIO()), page.transcript() as shown:
         for code, hidden in steps:
             if hidden:
                 worded |= {name: _spare(value) for name, value in pasted.items()}
                 exec(code, worded)
             else:
                 exec(code, pasted)
-    return shown
+    return [words for kind, words in shown if kind != "figure"]
 
 
 def _spare(value):

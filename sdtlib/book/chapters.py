@@ -70,12 +70,16 @@ class Chapter:
     def parameters(self) -> dict[str, Parameter]:
         """Those of its parameters cell and, if it has a ``preset``, every field of a design."""
         own = {name: parameter for name, (_, parameter) in self._declared.items()}
-        return own | design.PARAMETERS if "preset" in own else own
+        # Twice, so that the chapter's own come first and keep their narrower ranges.
+        return own | design.PARAMETERS | own if "preset" in own else own
 
     def check(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The changes as plain values, or an ``InputError`` if the chapter cannot run with them."""
         try:
             checked = check_all(changes, self.parameters)
+            for name, value in checked.items():
+                if _is_list(value) and self.parameters[name].many and len(set(value)) < len(value):
+                    raise InputError(f"{name} holds the same value twice.")
             self.values(checked)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None

@@ -1,11 +1,13 @@
-"""``sdt build``, ``sdt list``, ``sdt run`` and ``sdt new``."""
+"""``sdt build``, ``sdt list``, ``sdt run``, ``sdt vary`` and ``sdt new``."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sdtlib.base.errors import InputError
-from sdtlib.base.values import spell
+from sdtlib.base.errors import InputError, SdtError
+from sdtlib.base.parameters import SHARED, Parameter, check
+from sdtlib.base.values import interpret, spell
 from sdtlib.cli.options import (
     add_parameter_options,
     given_text,
@@ -13,6 +15,11 @@ from sdtlib.cli.options import (
     interpret_all,
     overlay,
 )
+
+if TYPE_CHECKING:
+    from sdtlib.book.chapters import Chapter
+
+RUNS = Parameter(int, "Runs of each chapter.", 1, 1000)
 
 
 def register(subparsers: Any) -> None:
@@ -30,23 +37,36 @@ def register(subparsers: Any) -> None:
     parser.add_argument("chapter", help="its name, as `sdt list` shows it")
     add_parameter_options(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    parser = add("vary", vary)
+    parser.add_argument("chapters", nargs="*", metavar="CHAPTER", help="by default, every chapter")
+    parser.add_argument("--runs", default="8", metavar="N", help="of each chapter (default: 8)")
+    parser.add_argument("--seed", default="1", help="of the sample (default: 1)")
+    add_parameter_options(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
     add("new", new).add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
 
 
 def build(arguments: Namespace) -> None:
     """Run the chapters and build the website in _build/html."""
-    from sdtlib.book.chapters import Chapter, share_out
+    from sdtlib.book.chapters import Chapter
     from sdtlib.book.toc import listed
 
-    book = [Chapter(path) for path in listed()]
+    changes = _changes(arguments, [Chapter(path) for path in listed()])
+    from sdtlib.book.site import build_site
+
+    print(f"The book is at {build_site(changes)}")
+
+
+def _changes(arguments: Namespace, book: Sequence["Chapter"]) -> dict[str, dict[str, Any]]:
+    """The checked values of ``-f`` and ``-p``, by chapter."""
+    from sdtlib.book.chapters import share_out
+
     layers = [share_out(text, book) for text in given_text(arguments)]
     changes = {}
     for chapter in book:
         text = overlay(layer[chapter.name] for layer in layers)
         changes[chapter.name] = chapter.check(interpret_all(text, chapter.parameters))
-    from sdtlib.book.site import build_site
-
-    print(f"The book is at {build_site(changes)}")
+    return changes
 
 
 def show(arguments: Namespace) -> None:
@@ -74,6 +94,23 @@ def run(arguments: Namespace) -> None:
     from sdtlib.book.report import write_report
 
     print(f"The report is at {write_report(chapter.name, changes, arguments.out)}")
+
+
+def vary(arguments: Namespace) -> None:
+    """Run chapters under a sample of their legal values, and write their prose for reading."""
+    from sdtlib.book.chapters import find
+    from sdtlib.book.toc import listed
+
+    runs = RUNS.check("--runs", interpret("runs", arguments.runs, RUNS))
+    seed = check("seed", interpret("seed", arguments.seed, SHARED["seed"]))
+    book = list(dict.fromkeys(find(str(name)) for name in arguments.chapters or listed()))
+    fixed = _changes(arguments, book)
+    from sdtlib.book.proofreading import write_proofs
+
+    faults = write_proofs(book, fixed, runs, seed, arguments.out)
+    print(f"The prose is in {arguments.out}. Read it: only nonsense is detected, not untruth.")
+    if faults:
+        raise SdtError("\n".join(["Some runs have faults:", *faults]))
 
 
 def new(arguments: Namespace) -> None:
