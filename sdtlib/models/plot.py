@@ -42,7 +42,9 @@ def plot_conditions(
         if measure not in known:
             raise unknown("measure", measure, known)
     measures = measures or [name for name in known if name == known[0] or name == "criterion"]
-    by_size = sorted(coding.factors, key=lambda factor: -len(factor.levels))
+    # Of two alike, lines should join the levels that the same people served in.
+    between = coding.between("participant")
+    by_size = sorted(coding.factors, key=lambda factor: (-len(factor.levels), factor in between))
     traced, placed = by_size[1:2], [*by_size[2:], *by_size[:1]]
     line, lines = _combinations(coding, traced)
     place, places = _combinations(coding, placed)

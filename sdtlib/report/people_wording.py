@@ -23,6 +23,7 @@ def shrinkage(analysis: Analysis) -> str:
     )
     if not np.isfinite(own_sd):
         return lead
+    within = " within a condition" if analysis.coding.factors else ""
     if model_sd < own_sd:
         why = (
             "The first includes trial-to-trial noise, and the second understates the true spread, "
@@ -34,7 +35,7 @@ def shrinkage(analysis: Analysis) -> str:
             "perfect scores or by pooling over items."
         )
     return (
-        f"{lead} Within a condition, the SD of participants' {effect_label(measure)} goes from "
+        f"{lead} The SD of participants' {effect_label(measure)}{within} goes from "
         f"{number(own_sd)} to {number(model_sd)}. {why} Neither estimates the population's SD."
     )
 
@@ -68,7 +69,7 @@ def roc_caption(analysis: Analysis) -> str:
     """For the figure of people's rates."""
     sigma = analysis.settings.signal_sd
     assumed = "equal variances" if sigma == 1 else f"σ = {sigma:g}"
-    which = "each condition's" if analysis.coding.factors else "the"
+    which = "each condition's" if analysis.coding.factors else "the estimated"
     caption = f"Each participant's raw rates, and the curve of {which} d′ under {assumed}."
     if len(analysis.coding.conditions) > MOST_COLOURS:
         caption += " The conditions are too many to tell apart."
