@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from sdtlib.sampler.jit import inline
+from sdtlib.sampler.lanes import short_loops
 
 
 @inline
 def cholesky(matrix: np.ndarray, size: int) -> None:
     """Overwrite the lower triangle with its Cholesky factor L, whose diagonal is kept inverted."""
-    for i in range(size):
-        for j in range(i + 1):
+    short_loops()
+    for j in range(size):
+        for i in range(j, size):
             total = matrix[i, j]
             for m in range(j):
                 total -= matrix[i, m] * matrix[j, m]
@@ -25,16 +27,17 @@ def cholesky(matrix: np.ndarray, size: int) -> None:
 @inline
 def solve_lower(root: np.ndarray, vector: np.ndarray, size: int) -> None:
     """Overwrite v with L⁻¹v."""
+    short_loops()
     for i in range(size):
-        total = vector[i]
-        for j in range(i):
-            total -= root[i, j] * vector[j]
-        vector[i] = total * root[i, i]
+        value = vector[i] = vector[i] * root[i, i]
+        for j in range(i + 1, size):
+            vector[j] -= root[j, i] * value
 
 
 @inline
 def solve_upper(root: np.ndarray, vector: np.ndarray, size: int) -> None:
     """Overwrite v with (L′)⁻¹v."""
+    short_loops()
     for i in range(size - 1, -1, -1):
         value = vector[i] = vector[i] * root[i, i]
         for j in range(i):
@@ -43,6 +46,7 @@ def solve_upper(root: np.ndarray, vector: np.ndarray, size: int) -> None:
 
 @inline
 def dot(a: np.ndarray, b: np.ndarray) -> Any:
+    short_loops()
     total = 0.0
     for i in range(a.size):
         total += a[i] * b[i]

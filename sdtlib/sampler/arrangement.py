@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sdtlib.base.errors import InputError
 from sdtlib.sampler.cells import Cells, distinct_rows, find_cells
@@ -23,8 +24,8 @@ from sdtlib.sampler.slots import Factor, weigh
 
 #: Trials are pooled if that leaves batches of at least this many, on average.
 MIN_BATCH = 4
-#: Slots of at least this many batches, on average, are worth a loop of their own.
-MIN_RUN = 16
+#: Runs and stripes of at least this many batches, on average, are worth loops of their own.
+MIN_STRETCH = 12
 MAX_BYTES = 2**30
 
 
@@ -39,7 +40,6 @@ class Arrangement:
     row: np.ndarray  # (batches,) a row of the problem that is like each
     rank: np.ndarray  # (batches,) which of that row's trials it is; if pooled, which response
     pool: np.ndarray | None  # (rows,) if pooled, the batch of each row's lowest response
-    covariates: np.ndarray  # (layers, batches)
     order: list[int]
     places: list[np.ndarray]
     factors: list[Factor]
@@ -86,7 +86,7 @@ def arrange(problem: Problem) -> Arrangement:
     factors = []
     for g in order:
         x, z = cells.columns[..., :p], cells.columns[..., starts[g] : starts[g + 1]]
-        factors.append(_factor(groups[g], slots[g], cells.of_row, x, z, xx, row, not factors))
+        factors.append(_factor(groups[g], slots[g], cells.of_row, x, z, xx, row, covariates))
     if pool is None:
         count = np.ones(len(row), dtype=np.float32)
     else:
@@ -94,11 +94,11 @@ def arrange(problem: Problem) -> Arrangement:
     for factor in factors:
         moments = LaneArray.zeros(len(covariates), *factor.x.shape[:2])
         weigh(
-            Packed(factor), covariates, count, np.empty_like(count), moments, factor is factors[0]
+            Packed(factor), count, moments, factor is factors[0]
         )
     places, shifts = [slots[g].place for g in order], _shifts(cells.columns[0, :, :p], xx, count)
     return Arrangement(
-        row, rank, pool, covariates, order, places, factors, shifts, sigma_cell[row], sigma_x
+        row, rank, pool, order, places, factors, shifts, sigma_cell[row], sigma_x
     )
 
 
@@ -159,7 +159,7 @@ def _factor(
     z: np.ndarray,
     xx: LaneArray,
     row: np.ndarray,
-    first: bool,
+    covariates: np.ndarray,
 ) -> Factor:
     (layers, _, p), k = x.shape, z.shape[2]
     rounds, size = int(slots.rounds[-1]), chunks(len(group.levels))
@@ -176,10 +176,15 @@ def _factor(
         return result
 
     slot = slots.of_row[row]
-    in_runs = first and len(row) >= MIN_RUN * len(slots.example)
+    runs, stripes, listed = _stretches(slot)
     return Factor(
         slot=slot.astype(np.uint32),
-        runs=np.bincount(slot) if in_runs else np.empty(0, dtype=np.int64),
+        runs=runs,
+        stripes=stripes,
+        listed=listed,
+        covariates=covariates,
+        table=np.zeros(len(listed)),
+        spare=np.zeros(len(slot), dtype=np.float32),
         rounds=slots.rounds,
         x=by_slot(x),
         z=by_slot(z),
@@ -189,6 +194,19 @@ def _factor(
         edges=np.append(group.first_columns, k),
         own=np.flatnonzero(group.shares == 1),
     )
+
+
+def _stretches(slot: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The runs, stripes and listed slots of a `Factor`."""
+    none, most = np.empty(0, dtype=np.int64), len(slot) / MIN_STRETCH
+    steps = np.diff(slot)
+    if (steps >= 0).all() and np.count_nonzero(steps) < most:
+        return np.bincount(slot), none.reshape(0, 2), none
+    place, listed = pd.factorize(slot)
+    starts = np.flatnonzero(np.diff(place, prepend=-2) != 1)
+    if len(starts) <= most:
+        return none, np.column_stack([place[starts], np.diff(starts, append=len(slot))]), listed
+    return none, none.reshape(0, 2), none
 
 
 def _shifts(cells: np.ndarray, xx: LaneArray, count: np.ndarray) -> np.ndarray:

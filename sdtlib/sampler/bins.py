@@ -156,6 +156,7 @@ def scatter_ratings(rng: np.random.Generator, rated: Rated) -> None:
 @inline
 def sigma_offset(rated: Rated, cell: int) -> float:
     """How far a cell's log σ lies from the intercept."""
+    short_loops()
     total = 0.0
     for q in range(1, rated.log_sigma.size):
         total += rated.sigma_x[cell - 1, q] * rated.log_sigma[q]

@@ -100,12 +100,12 @@ def log_likelihoods(batches: Batches, change: np.ndarray, stretch: float, out: n
 
 @kernel
 def _change(
-    factor: Factor, state: Varying, batches: Batches, beta: np.ndarray, out: np.ndarray
+    factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray
 ) -> None:
     """What these changes of β, and ``state.change`` of the effects, do to each batch."""
     out[:] = 0
     slot_values(factor, beta, state.change, state.slots)
-    add_to_batches(factor, state.slots, batches.covariates, out)
+    add_to_batches(factor, state.slots, out)
 
 
 @inline
@@ -141,7 +141,7 @@ def leap(
     for a in range(beta.size):
         common.step[a] = size * shift[a]
     numbers(state.change)[:] = 0.0
-    _change(factor, state, batches, common.step, change)
+    _change(factor, state, common.step, change)
     proposed = log_likelihoods(batches, change, 1.0, terms)
     gain = _log_priors(common, 1.0, shift, size) - _log_priors(common, 1.0, shift, 0.0)
     if proposed - current + gain + rng.standard_exponential() > 0:
@@ -154,7 +154,7 @@ def leap(
         for c in range(len(state.effects)):
             for j in range(factor.edges[s], factor.edges[s + 1]):
                 state.change[c, j] = math.expm1(size) * state.effects[c, j]
-        _change(factor, state, batches, beta[:0], change)
+        _change(factor, state, beta[:0], change)
         proposed = log_likelihoods(batches, change, 1.0, terms)
         sd, nu, scale = state.sd[s], state.nu[s], common.tau[0] * state.scale[s]
         gain = log_prior(sd * math.exp(size), nu, scale) - log_prior(sd, nu, scale) + size
@@ -205,7 +205,7 @@ def leap_levels(
         for j in range(k):
             along = steps[0, c] * directions[0, c, j] + steps[1, c] * directions[1, c, j]
             state.change[c, j] = length * along
-    _change(factor, state, batches, common.beta[:0], change)
+    _change(factor, state, common.beta[:0], change)
     log_likelihoods(batches, change, 1.0, after)
     for i in range(after.size):
         after[i] -= before[i]
@@ -222,4 +222,4 @@ def leap_levels(
             state.change[c, j] = if_positive(exp(gain) - steps[2, c], state.change[c, j], 0.0)
             effects[c, j] += state.change[c, j]
     slot_values(factor, common.beta[:0], state.change, state.slots)
-    add_to_batches(factor, state.slots, batches.covariates, batches.predictor)
+    add_to_batches(factor, state.slots, batches.predictor)

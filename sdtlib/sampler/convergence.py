@@ -13,8 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
-from sdtlib.sampler.algebra import dot
-from sdtlib.sampler.jit import entry
+from sdtlib.sampler.jit import entry, kernel
 
 #: Variables are diagnosed this many at a time, so that the work stays in the processor's cache.
 BLOCK = 32
@@ -32,8 +31,9 @@ def diagnose(draws: np.ndarray, mapper: Callable[..., Any] = map) -> np.ndarray:
         some = np.ascontiguousarray(draws[..., start : start + BLOCK]).transpose(2, 0, 1)
         values = np.empty((len(some), 2, chains, half))
         values[:, 0], values[:, 1] = some[..., :half], some[..., -half:]
-        values = values.reshape(len(some), -1)
-        return _diagnose(values, values.argsort(axis=1), _scores(2 * chains * half), 2 * chains)
+        values, result = values.reshape(len(some), -1), np.full((3, len(some)), np.nan)
+        _diagnose(values, values.argsort(axis=1), _scores(2 * chains * half), 2 * chains, result)
+        return result
 
     starts = range(0, variables, BLOCK)
     return np.hstack([np.empty((3, 0)), *(mapper if len(starts) > 1 else map)(block, starts)])
@@ -50,40 +50,52 @@ def _scores(size: int) -> np.ndarray:
     return ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))
 
 
-@entry
-def _normalise(values: np.ndarray, order: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    result, first = np.empty(values.size), 0
+@kernel
+def _normalise(values: np.ndarray, order: np.ndarray, scores: np.ndarray, out: np.ndarray) -> None:
+    """From the values in ascending order, and where each came from."""
+    first = 0
     for last in range(values.size):
-        if last + 1 == values.size or values[order[last + 1]] != values[order[last]]:
+        if last + 1 == values.size or values[last + 1] != values[last]:
             for i in range(first, last + 1):
-                result[order[i]] = scores[first + last]
+                out[order[i]] = scores[first + last]
             first = last + 1
-    return result
 
 
-@entry
+@kernel
+def _autocovariance(values: np.ndarray, chains: int, lag: int) -> float:
+    total, n = 0.0, values.size // chains
+    for c in range(chains):
+        early, late = values[c * n : (c + 1) * n], values[c * n + lag : (c + 1) * n]
+        for i in range(late.size):
+            total += early[i] * late[i]
+    return total / values.size
+
+
+@kernel
+def _variances(values: np.ndarray, chains: int) -> tuple[float, float]:
+    """Within chains and over all. Each chain is left centred."""
+    n, sum_of_means, squares = values.size // chains, 0.0, 0.0
+    for c in range(chains):
+        chain, mean = values[c * n : (c + 1) * n], 0.0
+        for i in range(n):
+            mean += chain[i]
+        mean /= n
+        for i in range(n):
+            chain[i] -= mean
+        sum_of_means, squares = sum_of_means + mean, squares + mean * mean
+    spread = _autocovariance(values, chains, 0)
+    return spread * n / (n - 1), spread + (squares - sum_of_means**2 / chains) / (chains - 1)
+
+
+@kernel
 def _r_hat_and_ess(values: np.ndarray, chains: int) -> tuple[float, float]:
     """Of a series, which is overwritten. ESS follows Geyer's initial monotone sequence."""
-    series = values.reshape(chains, -1)
-    n, means = series.shape[1], np.empty(chains)
-    for c in range(chains):
-        means[c] = series[c].mean()
-        for i in range(n):
-            series[c, i] -= means[c]
-
-    def autocovariance(lag: int) -> float:
-        total = 0.0
-        for c in range(chains):
-            total += dot(series[c, lag:], series[c])
-        return total / values.size
-
-    within = autocovariance(0) * n / (n - 1)
-    overall = within * (n - 1) / n + means.var() * chains / (chains - 1)
+    (within, overall), n = _variances(values, chains), values.size // chains
     even, tau, pair = 1.0, -1.0, math.inf
     for lag in range(0, n - 1, 2):
         if lag:
-            even = 1 - (within - autocovariance(lag)) / overall
-        odd = 1 - (within - autocovariance(lag + 1)) / overall
+            even = 1 - (within - _autocovariance(values, chains, lag)) / overall
+        odd = 1 - (within - _autocovariance(values, chains, lag + 1)) / overall
         if not even + odd > 0 or lag + 1 >= n - 3:
             tau += even if even > 0 or even + odd >= 0 else 0.0
             break
@@ -92,29 +104,41 @@ def _r_hat_and_ess(values: np.ndarray, chains: int) -> tuple[float, float]:
     return math.sqrt(overall / within), values.size / max(tau, 1 / math.log10(values.size))
 
 
+@kernel
+def _fold(ascending: np.ndarray, order: np.ndarray, distances: np.ndarray, outward: np.ndarray) -> None:
+    """Distances from the median, put in order by merging its two sides."""
+    size = ascending.size
+    low, high = size // 2 - 1, size // 2
+    median = (ascending[low] + ascending[high]) / 2
+    for i in range(size):
+        below = median - ascending[low] if low >= 0 else math.inf
+        above = ascending[high] - median if high < size else math.inf
+        lower = below <= above
+        distances[i], outward[i] = min(below, above), order[low if lower else high]
+        low, high = low - 1 if lower else low, high if lower else high + 1
+
+
 @entry
 def _diagnose(
-    values: np.ndarray, orders: np.ndarray, scores: np.ndarray, chains: int
-) -> np.ndarray:
-    result, size = np.full((3, len(values)), np.nan), values.shape[1]
+    values: np.ndarray, orders: np.ndarray, scores: np.ndarray, chains: int, result: np.ndarray
+) -> None:
+    size = values.shape[1]
+    ascending, distances, series = np.empty(size), np.empty(size), np.empty(size)
+    outward = np.empty(size, dtype=orders.dtype)
     for v in range(len(values)):
         x, order = values[v], orders[v]
-        if not math.isfinite(x.sum()):
-            continue
-        r_hat, result[1, v] = _r_hat_and_ess(_normalise(x, order, scores), chains)
-
-        # Distances from the median, put in order by merging its two sides.
-        low, high = size // 2 - 1, size // 2
-        folded, outward = np.abs(x - (x[order[low]] + x[order[high]]) / 2), np.empty_like(order)
         for i in range(size):
-            if high == size or (low >= 0 and folded[order[low]] <= folded[order[high]]):
-                outward[i], low = order[low], low - 1
-            else:
-                outward[i], high = order[high], high + 1
-        result[0, v] = max(r_hat, _r_hat_and_ess(_normalise(folded, outward, scores), chains)[0])
-
-        result[2, v] = math.inf
+            ascending[i] = x[order[i]]
+        if not math.isfinite(ascending[0] + ascending[-1]):
+            continue
+        _normalise(ascending, order, scores, series)
+        r_hat, result[1, v] = _r_hat_and_ess(series, chains)
+        _fold(ascending, order, distances, outward)
+        _normalise(distances, outward, scores, series)
+        within, overall = _variances(series, chains)
+        result[0, v], result[2, v] = max(r_hat, math.sqrt(overall / within)), math.inf
         for share in (0.05, 0.95):
-            below = (x <= x[order[int(share * (size - 1))]]).astype(np.float64)
-            result[2, v] = min(result[2, v], _r_hat_and_ess(below, chains)[1])
-    return result
+            limit = ascending[int(share * (size - 1))]
+            for i in range(size):
+                series[i] = x[i] <= limit
+            result[2, v] = min(result[2, v], _r_hat_and_ess(series, chains)[1])

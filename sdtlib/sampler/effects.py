@@ -17,7 +17,7 @@ from sdtlib.sampler.slots import Factor
 from sdtlib.sampler.state import Common, Varying
 
 #: The correlation of new with old values, given the evidence.
-BETA_LEAN, EFFECT_LEAN = -0.2, -0.4
+BETA_LEAN, EFFECT_LEAN = -0.3, -0.5
 
 
 @kernel

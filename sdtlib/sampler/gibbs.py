@@ -65,8 +65,8 @@ def _draw_yes_no(rng: np.random.Generator, batches: Batches) -> float:
 def _sum_noise(factor: Factor, state: Varying, batches: Batches) -> None:
     sum_by_slot(factor, batches.noise, state.slots[0])
     for layer in range(1, len(state.slots)):
-        multiply(batches.noise, batches.covariates[layer], batches.scratch[0])
-        sum_by_slot(factor, batches.scratch[0], state.slots[layer])
+        multiply(batches.noise, factor.covariates[layer], factor.spare)
+        sum_by_slot(factor, factor.spare, state.slots[layer])
 
 
 @kernel
@@ -83,7 +83,7 @@ def _pass_on(
     noise, weight = batches.noise, batches.weight
     change = batches.scratch[0] if weight.size else noise
     change[: weight.size] = 0
-    add_to_batches(factor, state.slots, batches.covariates, change)
+    add_to_batches(factor, state.slots, change)
     for i in range(weight.size):
         noise[i] += weight[i] * change[i]
 
@@ -121,7 +121,7 @@ def _run(
         for g in range(count):
             factor, state = factors[g], states[g]
             slot_values(factor, common.beta[:0] if g else common.beta, state.effects, state.slots)
-            add_to_batches(factor, state.slots, batches.covariates, batches.predictor)
+            add_to_batches(factor, state.slots, batches.predictor)
         if leaps:
             g = int(rng.random() * count)
             factor, state = factors[g], states[g]
@@ -140,8 +140,7 @@ def _run(
         for g in range(count):
             factor, state = factors[g], states[g]
             if rated is not None:
-                scratch = batches.scratch[0]
-                weigh(factor, batches.covariates, batches.weight, scratch, state.moments, g == 0)
+                weigh(factor, batches.weight, state.moments, g == 0)
             _sum_noise(factor, state, batches)
             project(factor, state, common, stretch)
             update_own_sds(rng, factor, state, common)
@@ -188,7 +187,7 @@ class GibbsChain:
         scatter(rng, common, list(zip(factors, states, strict=True)), count.sum())
         if rated:
             scatter_ratings(rng, rated)
-            factors = _with_own_weights(factors)
+        factors = _private(factors, own_weights=rated is not None)
 
         self._undirected = list(zip(arrangement.factors, states, strict=True))
         self._responses = response, count, ratings.points - 1 if ratings else 1
@@ -231,15 +230,16 @@ def _room(problem: Problem, factors: list[Factor]) -> int:
     return room
 
 
-def _with_own_weights(factors: list[Factor]) -> list[Factor]:
-    """With ratings the weights depend on σ, so chains cannot share them."""
-    xx = LaneArray.zeros(*factors[0].xx.shape)
-    return [
-        factor._replace(
-            xx=xx, xz=LaneArray.zeros(*factor.xz.shape), zz=LaneArray.zeros(*factor.zz.shape)
-        )
-        for factor in factors
-    ]
+def _private(factors: list[Factor], own_weights: bool) -> list[Factor]:
+    """With a chain's own copies of what it writes. With ratings the weights depend on σ."""
+    xx, spare, result = LaneArray.zeros(*factors[0].xx.shape), factors[0].spare.copy(), []
+    for factor in factors:
+        written = {"table": factor.table.copy(), "spare": spare}
+        if own_weights:
+            xz, zz = LaneArray.zeros(*factor.xz.shape), LaneArray.zeros(*factor.zz.shape)
+            written |= {"xx": xx, "xz": xz, "zz": zz}
+        result.append(factor._replace(**written))
+    return result
 
 
 def _columns(

@@ -171,8 +171,10 @@ def short_loops(typing: Any) -> Any:
     """Tell the compiler not to unroll this kernel's loops: they run only a few times each."""
 
     def emit(context: Any, builder: Any, signature: Any, values: tuple) -> Any:
-        builder.function.attributes.add("optsize")
-        builder.function.attributes.add("noinline")
+        attributes = builder.function.attributes
+        attributes.add("optsize")
+        if "alwaysinline" not in attributes:
+            attributes.add("noinline")  # Its caller might unroll them after all.
         return context.get_dummy_value()
 
     return types.none(), emit

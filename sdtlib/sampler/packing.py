@@ -32,21 +32,23 @@ class Packed:
 
     def __init__(self, *records: Any) -> None:
         self._records = records  # The table does not keep them alive.
-        rows = [[word for value in record for word in _words(value)] for record in records]
-        self._table = np.array(rows, dtype=np.uint64)
+        self._table = np.array([_words(record) for record in records], dtype=np.uint64)
         self.address = self._table.ctypes.data
-        kinds = {tuple(map(_kind, record)) for record in records}
-        assert len(kinds) == 1
-        self._numba_type_ = _packed_type(type(records[0]), *kinds)
+        (kinds,) = {tuple(map(_kind, record)) for record in records}
+        self._numba_type_ = _packed_type(type(records[0]), kinds)
 
 
-def _words(value: Any) -> tuple[int, ...]:
-    if isinstance(value, np.ndarray):
-        assert value.flags.c_contiguous
-        return value.ctypes.data, *value.shape
-    if isinstance(value, Packed):
-        return (value.address,)
-    return (int(np.float64(value).view(np.uint64)) if isinstance(value, float) else value,)
+def _words(record: tuple) -> list[int]:
+    words = []
+    for value in record:
+        if isinstance(value, np.ndarray):
+            assert value.flags.c_contiguous
+            words += [value.ctypes.data, *value.shape]
+        elif isinstance(value, float):
+            words.append(int(np.float64(value).view(np.uint64)))
+        else:
+            words.append(value.address if isinstance(value, Packed) else value)
+    return words
 
 
 def _kind(value: Any) -> Any:

@@ -64,6 +64,7 @@ def population_mover(log_likelihood: Callable[[Any, int, Lanes], Lanes]) -> Call
 
     @inline
     def density(given: tuple, value: float) -> float:
+        short_loops()
         data, totals, weights, scores, mean, sd, prior, moving_sd = given
         mean, sd = (mean, value) if moving_sd else (value, sd)
         result, logs = 0.0, 0.0

@@ -9,10 +9,18 @@ from sdtlib.sampler.lanes import LaneArray, numbers, short_loops
 
 
 class Factor(NamedTuple):
-    """The data of a factor with k columns, in a model with p common coefficients."""
+    """The data of a factor with k columns, in a model with p common coefficients.
+
+    Looking up each batch's slot is slow, so the orderly parts of a design have short cuts. A *run*
+    is a stretch of batches in one slot, and a *stripe* one whose slots follow each other in
+    ``listed``. Either is empty unless it covers the batches in long stretches.
+    """
 
     slot: np.ndarray  # (batches,)
-    runs: np.ndarray  # the batches in each slot, if they are sorted and many; otherwise empty
+    runs: np.ndarray  # (slots,) the length of each
+    stripes: np.ndarray  # (stripes, 2) each one's start in ``listed``, and its length
+    listed: np.ndarray  # the slots, in the order in which the batches first meet them
+    covariates: np.ndarray  # (layers, batches)
     rounds: np.ndarray  # (chunks + 1,) the round at which each chunk starts
     x: LaneArray  # (layers, rounds, p)
     z: LaneArray  # (layers, rounds, k)
@@ -21,6 +29,8 @@ class Factor(NamedTuple):
     zz: LaneArray  # (chunks, k, k) Z′WZ of each level
     edges: np.ndarray  # (SDs + 1,) the column at which each SD's columns start
     own: np.ndarray  # the SDs that have only one column
+    table: np.ndarray  # scratch space, the size of ``listed``
+    spare: np.ndarray  # (batches,) scratch space
 
 
 @kernel
@@ -63,29 +73,53 @@ def slot_values(factor: Factor, beta: np.ndarray, effects: LaneArray, out: LaneA
 
 
 @kernel
-def add_to_batches(
-    factor: Factor, values: LaneArray, covariates: np.ndarray, out: np.ndarray
-) -> None:
-    """Add to each batch the value of its slot, at its covariates."""
-    slot, value = factor.slot, numbers(values[0])
+def _add_layer(factor: Factor, values: LaneArray, out: np.ndarray) -> None:
+    slot, value, table, start = factor.slot, numbers(values), factor.table, 0
     if factor.runs.size:
         add_runs(factor.runs, value, out)
+    elif factor.stripes.size:
+        for t in range(table.size):
+            table[t] = value[factor.listed[t]]
+        for s in range(len(factor.stripes)):
+            length = factor.stripes[s, 1]
+            stripe, part = out[start : start + length], table[factor.stripes[s, 0] :]
+            for i in range(length):
+                stripe[i] += np.float32(part[i])
+            start += length
     else:
         for i in range(out.size):
             out[i] += np.float32(value[slot[i]])
+
+
+@kernel
+def add_to_batches(factor: Factor, values: LaneArray, out: np.ndarray) -> None:
+    """Add to each batch the value of its slot, at its covariates."""
+    _add_layer(factor, values[0], out)
     for layer in range(1, len(values)):
-        value, covariate = numbers(values[layer]), covariates[layer]
+        part, covariate = factor.spare, factor.covariates[layer]
+        part[:] = 0
+        _add_layer(factor, values[layer], part)
         for i in range(out.size):
-            out[i] += covariate[i] * np.float32(value[slot[i]])
+            out[i] += covariate[i] * part[i]
 
 
 @kernel
 def sum_by_slot(factor: Factor, values: np.ndarray, sums: LaneArray) -> None:
     """Add up the batches' values in each slot."""
-    slot, out = factor.slot, numbers(sums)
+    slot, out, table, start = factor.slot, numbers(sums), factor.table, 0
     out[:] = 0.0
     if factor.runs.size:
         sum_runs(factor.runs, values, out)
+    elif factor.stripes.size:
+        table[:] = 0.0
+        for s in range(len(factor.stripes)):
+            length = factor.stripes[s, 1]
+            stripe, part = values[start : start + length], table[factor.stripes[s, 0] :]
+            for i in range(length):
+                part[i] += stripe[i]
+            start += length
+        for t in range(table.size):
+            out[factor.listed[t]] = table[t]
     else:
         for i in range(values.size):
             out[slot[i]] += values[i]
@@ -98,17 +132,11 @@ def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
 
 
 @entry
-def weigh(
-    factor: Factor,
-    covariates: np.ndarray,
-    weight: np.ndarray,
-    scratch: np.ndarray,
-    moments: LaneArray,
-    with_xx: bool,
-) -> None:
+def weigh(factor: Factor, weight: np.ndarray, moments: LaneArray, with_xx: bool) -> None:
     """Set ``zz`` and ``xz``, and perhaps ``xx``, from the weight of each batch."""
     x, z, xx, xz, zz = factor.x, factor.z, factor.xx, factor.xz, factor.zz
-    (size, p, k), layers = xz.shape, len(covariates)
+    (size, p, k), covariates, scratch = xz.shape, factor.covariates, factor.spare
+    layers = len(covariates)
     numbers(xz)[:] = 0.0
     numbers(zz)[:] = 0.0
     if with_xx:

@@ -66,6 +66,7 @@ def likely_sds(total: LaneArray, weight: LaneArray, scale: float) -> tuple[float
 @inline
 def _log_density(column: Column, sd: float, along: float, room: float) -> float:
     """The log posterior where w′e = predicted + along·direction and 1 − w′w = room."""
+    short_loops()
     variance, result, logs, size = sd * sd * room, 0.0, 0.0, column.total.size
     for start in range(0, size, FACTORS):
         product = 1.0
@@ -101,6 +102,7 @@ _reflect_sd, _slice_correlation = reflector(_sd_density), slice_sampler(_correla
 @inline
 def _total(zz: LaneArray, state: Varying, c: int, j: int, first: int, end: int) -> Lanes:
     """Column j of Z′r, less what the columns outside ``first:end`` explain."""
+    short_loops()
     total = state.zr[c, j]
     for a in range(zz.shape[1]):
         if not first <= a < end:
@@ -111,6 +113,7 @@ def _total(zz: LaneArray, state: Varying, c: int, j: int, first: int, end: int) 
 @inline
 def _decorrelate(factor: Factor, state: Varying, n: int, root: np.ndarray, w: np.ndarray) -> None:
     """Put e in the first rows of ``state.vectors``, with the other terms' Cholesky factor and w."""
+    short_loops()
     others, e = factor.own.size - 1, state.vectors
     for a in range(others):
         other = a if a < n else a + 1
@@ -238,6 +241,7 @@ def update_shared_sd(
 
 @inline
 def _tau_density(common: tuple, log_tau: float) -> float:
+    short_loops()
     sds, nu, scale, pooling = common
     total, tau = -((log_tau / pooling) ** 2) / 2 - sds.size * log_tau, math.exp(log_tau)
     for s in range(sds.size):

@@ -24,7 +24,6 @@ class Batches(NamedTuple):
     slope: np.ndarray  # ±1 / the SD of the evidence
     count: np.ndarray
     runs: np.ndarray  # the counts as integers if trials are pooled; otherwise empty
-    covariates: np.ndarray  # (layers, batches)
     predictor: np.ndarray
     noise: np.ndarray  # the sum of the evidence less the predictor, over its variance
     weight: np.ndarray  # the count over that variance; empty if it is always 1
@@ -114,7 +113,6 @@ def start_batches(
         slope=slope,
         count=count.astype(np.float32),
         runs=count if pooled else count[:0],
-        covariates=arrangement.covariates,
         predictor=np.zeros(size, dtype=np.float32),
         noise=np.zeros(size, dtype=np.float32),
         weight=count[: size if pooled or rated else 0].astype(np.float32),
