@@ -1,9 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from sdtlib import Design, InputError, analyze, fit_roc, simulate_ratings
-from sdtlib.analysis import ratings
 from sdtlib.cli import main
+from sdtlib.models import rating_counts
 
 TRIALS = simulate_ratings(Design(participants=4, items=200, signal_sd=1.3), seed=1)
 
@@ -29,14 +30,32 @@ def test_the_command_saves_the_roc_and_a_later_run_removes_it(tmp_path):
 
 def test_one_participant_gets_standard_errors_or_a_reason():
     own = TRIALS.query("participant == 0")
-    assert (ratings.analyze_ratings(own, True, 1, 1000).pooled["d_a_se"] > 0).all()
+    assert (analyze(own, ["point"]).ratings.pooled["d_a_se"] > 0).all()
     perfect = own[own["response"] == (own["signal"] > 0)]
     assert analyze(perfect, ["point"]).ratings.pooled["problem"].str.contains("infinite").all()
 
 
-def test_too_large_a_model_is_left_out_with_a_warning(monkeypatch):
-    monkeypatch.setattr(ratings, "MAX_SIZE", 47)
-    assert "is 48; its limit is 47" in ratings.analyze_ratings(TRIALS, True, 1, 1000).warnings[0]
+def test_with_ratings_the_conclusion_is_that_of_the_unequal_variance_model():
+    design = Design(participants=48, items=160, dprime=1.3, criterion_diff=0.6, signal_sd=1.5)
+    analysis = analyze(simulate_ratings(design, seed=1), ["glmm"], draws=400)
+    assert analysis.recommended == "ratings"
+    artefact = analysis.estimates.query("method == 'glmm' and effect == 'dprime_diff'")
+    assert artefact["low"].item() > 0
+    found = {finding.effect: finding.found for finding in analysis.findings}
+    assert not found["d_a_diff"] and found["criterion_diff"] and "dprime_diff" not in found
+
+
+def test_a_person_whose_roc_has_no_maximum_is_named_and_costs_nobody_else(monkeypatch):
+    def maximise(counts):
+        estimates, covariance = real(counts)
+        estimates[2] = np.nan
+        return estimates, covariance
+
+    real = rating_counts.maximise
+    monkeypatch.setattr(rating_counts, "maximise", maximise)
+    analysis = analyze(TRIALS, ["point"])
+    assert analysis.ratings.participants["d_a"].isna().sum() == 1
+    assert "The ratings of '1' give no ROC" in analysis.notes[-1]
 
 
 def test_forced_choice_is_refused():

@@ -1,68 +1,91 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
-from scipy import stats
+from factorial import row
 
-from sdtlib import Design, RatingScale, simulate_ratings
-from sdtlib.models.rating_counts import count_ratings
-from sdtlib.models.ratings import RatingFit, rating_model
+from sdtlib import Design, InputError, RatingScale, fit, fit_ratings, fit_roc, simulate_ratings
 
-
-def experiment(layout):
-    between = "between" if layout == "between" else "within"
-    design = Design(participants=4, items=40, condition_participants=between)
-    trials = simulate_ratings(design, RatingScale(points=4), seed=1)
-    trials["condition"] = pd.Categorical(np.where(trials["condition"] > 0, "b", "a"))
-    if layout == "shared":
-        trials.loc[trials["signal"] < 0, "condition"] = None
-    # Three ratings mean "no", so that the yes/no criterion is not the middle one.
-    return trials.assign(response=(trials["rating"] == 4).astype(int))
+PRM09 = Path(__file__).parents[3] / "shared/data/prm09.csv"
+DESIGN = Design(participants=40, items=160, dprime=1.4, criterion_diff=0.6, signal_sd=1.4)
+TRIALS = simulate_ratings(DESIGN, RatingScale(sd_log_sigma=0.15), seed=1)
 
 
-@pytest.mark.parametrize("layout", ["between", "within", "shared"])
-def test_the_likelihood_is_that_of_each_trial_counted_once(layout):
-    trials = experiment(layout)
-    data = count_ratings(trials)
-    model, rng = rating_model(data), np.random.default_rng(1)
-    own, person = model.replace_rvs_by_values([model["own"], model["person"]])
-    outputs = [own, person, model.logp(model["counts"])]
-    evaluate = model.compile_fn(outputs, inputs=model.value_vars, mode="FAST_COMPILE")
-    shapes = model.eval_rv_shapes()
-    point = {one.name: rng.normal(0, 0.3, shapes[one.name]) for one in model.value_vars}
-    own, person, found = evaluate(point)
-
-    expected = 0
-    for (who, condition, signal), rows in trials.groupby(
-        ["participant", "condition", "signal"], dropna=False
-    ):
-        his = data.rows["participant"] == who
-        row = own[his if pd.isna(condition) else his & (data.rows["condition"] == condition)][0]
-        dprime, log_sigma, criterion, *log_gaps = row
-        last = criterion + (person[who, 0] if layout == "shared" else dprime) / 2
-        low, high = np.exp(log_gaps)
-        edges = [-np.inf, last - high - low, last - high, last, np.inf]
-        evidence = stats.norm(dprime, np.exp(log_sigma)) if signal > 0 else stats.norm()
-        counts = np.bincount(rows["rating"], minlength=5)[1:]
-        expected += stats.multinomial.logpmf(counts, len(rows), np.diff(evidence.cdf(edges)))
-    assert found == pytest.approx(expected)
+@pytest.fixture(scope="module")
+def fitted():
+    return fit_ratings(TRIALS, draws=500)
 
 
-def test_contrasts_and_predictions_follow_the_draws():
-    data = count_ratings(experiment("within"))
-    mean = np.array([[1, 0, 0.1, 0, 0], [3, np.log(2), 0.4, 0, 0]])
-    values = {"mean": mean, "own": np.tile(mean, (4, 1)), "midpoint": np.zeros((8, 1))}
-    posterior = {
-        name: (("chain", "draw", f"{name}_0", f"{name}_1"), np.tile(one, (1, 2, 1, 1)))
-        for name, one in values.items()
-    }
-    fit = RatingFit(data, xr.DataTree.from_dict({"posterior": xr.Dataset(posterior)}))
-    estimates = fit.estimates().set_index("effect")
-    assert estimates.loc["d_a_diff", "contrast"] == "b − a"
-    found = estimates.loc[["dprime", "sigma_diff", "d_a_diff", "criterion_diff"], "estimate"]
-    assert found.tolist() == pytest.approx([2, 1, 3 / 2.5**0.5 - 1, 0.3])
+def test_a_criterion_shift_moves_c_and_not_d_a(fitted):
+    table = fitted.estimates()
+    true = {"dprime": 1.4, "sigma": 1.4, "d_a": 1.4 * (2 / (1 + 1.4**2)) ** 0.5}
+    for effect, value in true.items():
+        assert abs(row(table, effect).estimate - value) < 3 * row(table, effect).se
+    for effect, value in {"d_a_diff": 0, "sigma_diff": 0, "criterion_diff": 0.6}.items():
+        found = row(table, effect, "condition")
+        assert abs(found.estimate - value) < 3 * found.se < 0.35
+    sds = fitted.sds().set_index(["factor", "effect"])
+    for key, value in {("item", "dprime"): 0.46, ("participant", "log_gap_1"): 0.3}.items():
+        assert abs(sds.loc[key, "estimate"] - value) < 3 * sds.loc[key, "se"]
 
+
+def test_replicated_ratings_resemble_the_data_person_by_person(fitted):
+    again = fitted.replicate(np.random.default_rng(1))["rating"] + 1
+    cells = [TRIALS["participant"], TRIALS["signal"]]
+    seen, invented = (
+        pd.crosstab(cells, one).to_numpy().ravel() for one in (TRIALS["rating"], again)
+    )
+    assert np.corrcoef(seen, invented)[0, 1] > 0.8
+    assert {"d_a", "sigma", "criterion"} <= set(fitted.by_level("participant")["effect"])
+
+
+def test_one_observer_gets_the_maximum_likelihood_roc():
+    counts = [46, 57, 66, 101, 154, 173], [174, 172, 104, 92, 41, 8]
+    rating = np.concatenate([np.repeat(range(6), own) for own in counts])
+    signal = np.repeat([1, 0], np.sum(counts, axis=1))
+    trials = pd.DataFrame({"participant": 1, "signal": signal, "rating": rating})
+    table = fit_ratings(trials.assign(response=(rating > 2) * 1)).estimates()
+    roc = fit_roc(*counts)
+    for name in ("d_a", "dprime", "sigma"):
+        assert row(table, name).estimate == pytest.approx(getattr(roc, name), abs=0.015)
+        assert row(table, name).se == pytest.approx(getattr(roc, f"{name}_se"), rel=0.1)
+
+
+def test_sigma_can_differ_between_kinds_of_target_that_share_their_lures():
     rng = np.random.default_rng(1)
-    counts = sum(fit.replicate(rng)[1::2].sum(axis=0) for _ in range(200))
-    yes = stats.norm.sf(0.4, [3, 0], [2, 1])
-    assert counts[:, -1] / counts.sum(axis=1) == pytest.approx(yes, abs=0.02)
+    kind = np.tile(["weak", "strong", None], 2400)
+    sigma = np.select([kind == "weak", kind == "strong"], [1.0, 1.6], 1.0)
+    evidence = np.where(pd.isna(kind), -0.7, 0.7) + sigma * rng.normal(size=len(kind))
+    trials = pd.DataFrame({"participant": np.arange(len(kind)) // 600, "condition": kind})
+    trials = trials.assign(signal=pd.notna(kind), rating=np.digitize(evidence, [-1, 0, 0.5, 1.2]))
+    fitted = fit_ratings(trials.assign(response=evidence > 0), draws=500)
+    found = fitted.estimates(by_condition=True).set_index(["effect", "condition"])["estimate"]
+    assert found["sigma"].tolist() == pytest.approx([1.0, 1.6], abs=0.12)
+    assert found["dprime"].tolist() == pytest.approx([1.4, 1.4], abs=0.12)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda trials: trials.drop(columns="rating"), "needs confidence ratings"),
+        (lambda trials: trials.assign(rating=trials["response"]), "takes 3 to 20"),
+        (lambda trials: trials.assign(rating=-trials["rating"]), "0 for the lower ratings"),
+    ],
+)
+def test_unsuitable_data_are_refused_by_cause(change, cause):
+    with pytest.raises(InputError, match=cause):
+        fit(change(TRIALS), "ratings")
+
+
+@pytest.mark.skipif(not PRM09.exists(), reason="the validation data are absent")
+def test_prm09_agrees_with_nuts():
+    data = pd.read_csv(PRM09).rename(columns={"sub": "participant", "cond": "signal"})
+    trials = data.assign(rating=data["resp"], response=data["resp"] >= 3)
+    fitted = fit(trials, "ratings", seed=1)
+    nuts = {"dprime": (1.373, 0.063), "sigma": (1.362, 0.022), "d_a": (1.149, 0.053)}
+    for effect, (mean, sd) in (nuts | {"criterion": (0.083, 0.038)}).items():
+        assert row(fitted.estimates(), effect).estimate == pytest.approx(mean, abs=sd / 2)
+    sds = fitted.sds()
+    expected = [0.341, 0.519, 0.257, 0.669, 0.114, 0.64, 0.84, 0.77, 0.55]
+    assert (abs(sds["estimate"] - expected) < sds["se"] / 2).all()
