@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from docutils.nodes import make_id
 
@@ -11,10 +12,11 @@ from sdtlib.book import toc
 
 @dataclass(frozen=True)
 class Target:
-    """A labelled heading, and its address within the site."""
+    """A labelled heading, its address within the site, and its file within the book."""
 
     title: str
     address: str
+    source: Path
 
 
 def target(label: str) -> Target | None:
@@ -23,5 +25,6 @@ def target(label: str) -> Target | None:
     labelled = re.compile(rf"^(?:# )?\({re.escape(label)}\)=[\s#]+(.+)", re.M)
     for page in (*root.glob("notebooks/*/*.py"), *root.glob("book/**/*.md")):
         if found := labelled.search(page.read_text(encoding="utf-8")):
-            return Target(found[1], f"{toc.document(page.relative_to(root))}.html#{make_id(label)}")
+            source = page.relative_to(root)
+            return Target(found[1], f"{toc.document(source)}.html#{make_id(label)}", source)
     return None

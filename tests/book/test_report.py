@@ -107,8 +107,13 @@ def test_a_report_of_saved_results_lists_no_default(book):
 
 def test_other_chapters_are_linked_or_not_recommended(page, book):
     assert "Read more" not in page.text
+    (mention,) = page.select('a[href="#other-pages"]')
+    (entry,) = page.select("#other-pages li")
+    assert entry.text == f"{mention.text}: sdt run plain --out DIR"
+    assert mention.text == "“Plain chapter”"
     edit(book / "_config.yml", 'baseurl: ""', "baseurl: https://example.org/book/")
     linked = BeautifulSoup(write_report("rich", {}, book / "out").read_bytes(), "html.parser")
+    assert not linked.select("#other-pages")
     assert {link.text: link["href"] for link in linked.select("a[href^=http]")} == dict.fromkeys(
         ["“Plain chapter”", "more"], "https://example.org/book/notebooks/start/plain.html#plain"
     )

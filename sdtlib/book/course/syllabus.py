@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.paths import book_root
-from sdtlib.book.chapters import Chapter, find, listed
+from sdtlib.book.chapters import Chapter, find
+from sdtlib.book.toc import listed
 
 #: A row of a table in the guide: the week's number, its question, and then its reading.
 WEEK = re.compile(r"^\| (?P<number>\d+) \| (?P<question>[^|]+?) \|(?P<reading>.+)", re.M)
@@ -27,7 +28,7 @@ def lessons(names: Sequence[str] = ()) -> list[Chapter]:
     assigned = list(syllabus())
     chosen = []
     for chapter in dict.fromkeys(find(str(name)) for name in names or listed()):
-        if chapter.name in assigned or 'tags=["exercise"]' in chapter.source:
+        if chapter.name in assigned or "exercise" in chapter.tags:
             chosen.append(chapter)
         elif names:
             raise InputError(f"{chapter.name} has no exercises. For its report, use `sdt run`.")
