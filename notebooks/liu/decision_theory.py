@@ -32,9 +32,9 @@
 seed = 1
 # Sensitivity of the example observer. [0.8, 3]
 observer_dprime = 1.5
-# Probability of a signal where signals are rare. [0.01, 0.45]
+# Probability of a signal where signals are rare. [0.01, 0.3]
 rare_signal = 0.1
-# Points lost by a miss where misses are costly; a correct answer earns 1. [1, 100]
+# Points lost by a miss where misses are costly; a correct answer earns 1. [2, 100]
 miss_cost = 30.0
 
 # %%

@@ -381,7 +381,8 @@ figure(
 # %%
 def tally(found):
     differ, alike = excludes_zero(found).sum(), (found["verdict"] == "negligible").sum()
-    return f"a difference is shown in {differ or 'none'} and equivalence in {alike or 'none'}"
+    inside = f"lies inside the region in {alike or 'none'}"
+    return f"the interval excludes zero in {differ or 'none'} and {inside}"
 
 
 symmetry, organisation, implicitness, amount = answers.values()
@@ -402,7 +403,7 @@ exceeds H by {quoted(c["CR"] - c["H"])}. The widened intervals separate
 **Implicitness: can listeners use feedback that is only implied?** In {listing(IMPLICIT)} the mean
 criteria are {listing(quoted(c[name]) for name in IMPLICIT)}. The probabilities that they are
 negligible are {listing(f"{bias['inside'][name]:.0%}" for name in IMPLICIT)}, beside
-{bias["inside"]["all"]:.0%} for full feedback. Set against full feedback directly,
+{bias["inside"]["all"]:.0%} for full feedback. Of their three contrasts with it,
 {tally(implicitness)}.
 
 **Amount: is more feedback better?** {falls} as feedback grows. Across the eight shuffled

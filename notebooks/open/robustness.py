@@ -31,6 +31,7 @@ seed = 1
 # Posterior draws per chain. [500, 100000]
 draws = 2000
 chains = 4
+# Replicas of the experiment under each model. [200, 100000]
 replications = 1000
 # How half counts are rounded. {even, up, down}
 rounding = "even"
@@ -231,7 +232,7 @@ flips = [
 ]
 say(f"""
 For the mean criterion, **what matters most is {culprit}** ({{numref}}`fig-robust-refits`,
-{{numref}}`tab-robust-shifts`). No prior moves it by more than {number(moved[PRIOR, "mu_c"], 3)},
+{{numref}}`tab-robust-shifts`). No prior moves it by more than {number(moved[PRIOR, "mu_c"], 4)},
 and no set of counts by more than {number(moved[COUNTS, "mu_c"], 3)}. The rule for halves moves
 none of the 40 means by more than {number(halves, 3)}. One listener can move a mean criterion by
 {number(moved[LISTENER, "mu_c"], 3)}.
@@ -402,7 +403,7 @@ table(
 
 # %% [markdown]
 # Call it a misfit when under 2.5% of replicas are as extreme as the data. We count the data as one
-# of the replicas, so that a handful of them can never convict a model.
+# of the replicas.
 #
 # Liu's model treats each condition as a fresh group of people, so it expects no correlation across
 # conditions. A misfit there spoils comparisons between conditions, and does not in itself harm her
@@ -449,7 +450,7 @@ listeners were most alike under full feedback should be read in that light.
 
 # %%
 say(f"""
-- Liu's mean criteria move by at most {number(moved[PRIOR, "mu_c"], 3)} with the prior,
+- Liu's mean criteria move by at most {number(moved[PRIOR, "mu_c"], 4)} with the prior,
   {number(moved[COUNTS, "mu_c"], 3)} with the counts and {number(moved[LISTENER, "mu_c"], 3)} with
   one listener. Her spreads are less secure than her means.
 - The drop from no feedback to full feedback excludes zero in {kept["none − all"]} of

@@ -30,6 +30,7 @@ seed = 1
 # Posterior draws per chain. [500, 100000]
 draws = 2000
 chains = 4
+# Simulated experiments per design. [50, 100000]
 replications = 1000
 # How half counts are rounded. {even, up, down}
 rounding = "even"
@@ -194,7 +195,7 @@ figure(
     {percent(wanted_power)}.""",
     """Two panels of rising curves against group size on a log scale. The curves for a test without
     feedback rise at much smaller sizes. For incomplete feedback, assurance climbs more slowly than
-    power and reaches the target later.""",
+    power.""",
 )
 
 

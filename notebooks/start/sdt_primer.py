@@ -223,7 +223,7 @@ figure(
     "primer-precision",
     """Estimates of one observer's d′ from tests of three lengths (signal + noise trials). Dots are
     medians, bars hold the middle 50% and 95% of estimates, and the dashed line is the truth.""",
-    "Three horizontal intervals around the true d′, narrowing as the number of trials grows.",
+    "Three horizontal intervals and a line at the true d′. More trials give a narrower interval.",
 )
 
 # %%
@@ -239,7 +239,7 @@ in {interval(*ends[160])}. And in {extreme:.1%} of the shortest tests a rate was
 # %% [markdown]
 # So short tests have two problems. They are imprecise, and halving the error takes about four times
 # the trials. And a rate of 0 or 1 has an infinite z score. `sdtlib.measures` avoids that by adding
-# ½ to each of the four counts {cite:p}`hautus1995`, at the price of pulling d′ a little towards 0.
+# ½ to each of the four counts {cite:p}`hautus1995`, at the price of pulling d′ towards 0.
 #
 # ## The same model, as a regression
 #
@@ -318,7 +318,7 @@ self_check(
 )
 
 # %% tags=["solution"]
-leaning = "conservative" if scored[1] > 0 else "liberal" if scored[1] < 0 else "neutral"
+leaning = {1: "conservative", 0: "neutral", -1: "liberal"}[np.sign(round(scored[1], 2))]
 say(f"""d′ is {number(scored[0])} and c is {number(scored[1])}, so the criterion is {leaning}.""")
 
 # %% [markdown] tags=["exercise"]
