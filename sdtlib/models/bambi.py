@@ -1,6 +1,8 @@
 """A probit method as a Bambi model, and as the code that builds one."""
 
 import math
+import re
+import textwrap
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,6 +14,17 @@ from sdtlib.models.model import Model
 from sdtlib.models.own_priors import Prior
 from sdtlib.models.probit import Glmm
 from sdtlib.sampler.shared_sd import SharedSd
+
+WRAPPER = textwrap.TextWrapper(90, drop_whitespace=False, break_long_words=False)
+#: The part of a printed program that spares it one long line for each group-specific term.
+VARYING = '''
+
+def varying(name, family, **arguments):
+    """Normal deviations. Terms whose SDs have the same name share one."""
+    shared = sdtlib.SharedSd(name, family, pooling={pooling})
+    return bmb.Prior("Normal", mu=0, sigma=bmb.Prior(family, **arguments, dist=shared))
+
+'''
 
 
 class Named(NamedTuple):
@@ -57,20 +70,26 @@ def bambi_priors(model: Model) -> dict[str, Any]:
 def bambi_code(model: Model, path: str = "posterior.nc") -> str:
     """A program that repeats, in Bambi, the fit that was saved at ``path``."""
 
-    def written(prior: Named) -> str:
-        args = [
-            f"{name}={written(value) if isinstance(value, Named) else repr(value)}"
-            for name, value in prior.args.items()
-        ]
-        return f"bmb.Prior({', '.join([repr(prior.name), *args])})"
+    def arguments(prior: Named) -> str:
+        named = [f"{name}={written(value)}" for name, value in prior.args.items() if name != "dist"]
+        return ", ".join([repr(prior.name), *named])
+
+    def written(value: Any) -> str:
+        if not isinstance(value, Named):
+            return repr(value)
+        sd = value.args.get("sigma")
+        if isinstance(sd, Named) and "dist" in sd.args:
+            return f"varying({sd.args['dist'].name!r}, {arguments(sd)})"
+        return f"bmb.Prior({arguments(value)})"
 
     priors = "".join(
         f"    {name!r}: {written(prior)},\n" for name, prior in _priors(probit_only(model)).items()
     )
     imports = "import bambi as bmb\nimport sdtlib\n"
-    if "SharedSd" in priors:
-        imports += "from sdtlib import SharedSd\n"
-    formula = model.formula.replace(" + (", '"\n    " + (')
+    if "varying(" in priors:
+        imports += VARYING.format(pooling=probit_only(model).priors.pooling)
+    lines = [line for part in re.split(r"(?= \+ \()", model.formula) for line in WRAPPER.wrap(part)]
+    formula = '"\n    "'.join(lines)
     options = ", ".join(f"{name}={value!r}" for name, value in _options(probit_only(model)).items())
     sampling = "posterior = sdtlib.sample(model, seed=1)  # or, far more slowly, model.fit()"
     if model.settings.correlated:
@@ -78,7 +97,7 @@ def bambi_code(model: Model, path: str = "posterior.nc") -> str:
     return (
         f"{imports}\ndata = sdtlib.load({path!r}).coded_trials()\n"
         f'formula = (\n    "{formula}"\n)\npriors = {{\n{priors}}}\n'
-        f"model = bmb.Model(formula, data, priors=priors, {options})\n{sampling}\n"
+        f"model = bmb.Model(\n    formula, data, priors=priors, {options}\n)\n{sampling}\n"
     )
 
 

@@ -5,7 +5,7 @@ import math
 from sdtlib.analysis.evidence_wording import own_prior_words, prior_words
 from sdtlib.analysis.results import Analysis
 from sdtlib.analysis.saving import fit_file
-from sdtlib.base.markup import escape, listing
+from sdtlib.base.markup import escape, listing, number
 from sdtlib.design.coding import Term
 from sdtlib.design.quantities import effect_label
 from sdtlib.models.bambi import bambi_code
@@ -14,6 +14,7 @@ from sdtlib.models.own_priors import Prior
 from sdtlib.models.probit import Glmm
 from sdtlib.models.ratings import LOG_SIGMA_DIFF_SD, LOG_SIGMA_SD
 from sdtlib.report.headline import sentences, some
+from sdtlib.sampler.problem import Ratings
 
 #: What "We fitted …" goes on with. Any other method is called by its noun, or a probit regression.
 DESCRIPTIONS = {
@@ -98,12 +99,22 @@ def priors(fit: Fit) -> str:
         parts.append(f"Normal(0, {LOG_SIGMA_SD:g}) for log σ")
         if fit.coding.factors:
             parts[-1] += f" and Normal(0, {LOG_SIGMA_DIFF_SD:g}) for differences in it"
+        parts.append(
+            f"Normal({number(Ratings.gap_mean, 0)}, {Ratings.gap_scale:g}) for the log gaps between "
+            "thresholds"
+        )
+        if "participant" in model.varying:
+            parts.append(
+                f"half-normal for the SDs of log σ and of those gaps, with scales of "
+                f"{Ratings.sigma_sd_scale:g} and {Ratings.gap_sd_scale:g}"
+            )
     if model.varying:
         of_dprime, of_criterion = model.priors.sd_scales
         nu = model.priors.sd_nu
         family = "half-normal" if nu == math.inf else f"half-t ({nu:g} df)"
         parts.append(
-            f"{family} for the SDs, with scales of {of_dprime:g} for d′ and {of_criterion:g} for c"
+            f"{family} for the random effects' SDs, with scales of {of_dprime:g} for d′ and "
+            f"{of_criterion:g} for c"
         )
         if pooling := model.priors.pooling:
             parts[-1] += f", times a common factor whose logarithm was Normal(0, {pooling:g})"

@@ -13,7 +13,11 @@ from sdtlib.book.course.exercises import exercises
 from sdtlib.book.execute import prepare
 
 BOOK = [Chapter(path) for path in listed()]
-REPORTS = [chapter for chapter in BOOK if chapter.path.parent.name == "study"]
+REPORTS = [
+    chapter
+    for chapter in BOOK
+    if chapter.path.parent.name == "study" and "exercise" not in chapter.tags
+]
 NOT_LESSONS = ["introduction", "explorers", "what_reproduced", *(report.name for report in REPORTS)]
 LESSONS = [chapter for chapter in BOOK if chapter.name not in NOT_LESSONS]
 
