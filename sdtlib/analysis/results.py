@@ -20,7 +20,7 @@ from sdtlib.models.rating_counts import count_ratings
 from sdtlib.reading.result import Reading
 
 #: The share of the recommended method's extra sampling that each other's Bayes factors may have.
-OTHERS_EFFORT = 0.1
+OTHERS_SHARE = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -204,7 +204,7 @@ class Analysis:
 
     @cached_property
     def _brief_evidence(self) -> dict[str, Evidence]:
-        return {method: Evidence(fit, effort=OTHERS_EFFORT) for method, fit in self.fits.items()}
+        return {method: Evidence(fit, share=OTHERS_SHARE) for method, fit in self.fits.items()}
 
     def _weighed(self, fit: Fit) -> Evidence:
         return fit.weighed if fit is self.fit else self._brief_evidence[fit.method]

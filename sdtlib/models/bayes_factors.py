@@ -36,6 +36,8 @@ FURTHEST = 15
 FEWEST_DRAWS, MOST_DRAWS, MOST_RUNS = 400, 1500, 16
 #: A run is of no use if its weights leave less than this share of its draws.
 LEAST_EFFECTIVE = 0.05
+#: The range of a `Likelihood`'s roughness, and the kurtosis that normal draws may show by chance.
+ROUGHNESS, KURTOSIS_NOISE = (0.06, 0.4), 0.15
 
 
 @dataclass(eq=False)
@@ -83,9 +85,7 @@ class NullTest:
         Their t has about half the degrees of freedom that their kurtosis implies.
         """
         centred, size = self.values - self.values.mean(axis=0), len(self.quantities)
-        squares = centred * centred
-        kurtosis = ((squares * squares).mean(axis=0) / squares.mean(axis=0) ** 2).max() - 3
-        nu = 3 + 3 / (max(kurtosis, 0) + 0.15)
+        nu = 3 + 3 / (max(self._shape[1], 0) + KURTOSIS_NOISE)
         shape = centred.T @ centred / len(centred) * (nu - 2)
         mean = self.values.mean(axis=0)
         at_zero = gammaln((nu + size) / 2) - gammaln(nu / 2) - size / 2 * np.log(np.pi)
@@ -109,7 +109,7 @@ class NullTest:
         distance = np.linalg.norm(self.values.mean(axis=0)) / np.sqrt((centred**2).mean())
         if distance > 4 and self.lower_bounds[STATED] > np.log(LARGEST):
             return None
-        curve = Likelihood(self.values, self._normal.scale, self.priors[0].scale)
+        curve = Likelihood(self.values, self._normal.scale, self.priors[0].scale, self._roughness)
         if np.linalg.norm(self.values.mean(axis=0)) > FURTHEST * curve.unit:
             return None
         self._fitted_mass = curve.log_mass(self.fitted_density(curve.points), self._normal.scale)
@@ -171,6 +171,25 @@ class NullTest:
         if weights.mean() ** 2 > LEAST_EFFECTIVE * (weights**2).mean():
             curve.add(bins, weights, mass)
         return sweeps
+
+    @cached_property
+    def _shape(self) -> tuple[float, float]:
+        """The size of the draws' skewness, and their excess kurtosis."""
+        scores = (self.values - self.values.mean(axis=0)) / self.values.std(axis=0)
+        cubes = scores * scores * scores
+        return abs(cubes.mean(axis=0)).mean(), (cubes * scores).mean() - 3
+
+    @property
+    def _roughness(self) -> float:
+        """How far from normal the likelihood may be: as far as its draws are, or as a t is.
+
+        Several contrasts also depart from it if some are better known than others. The third derivative of a t's log density reaches about 1.4 / √df.
+        """
+        groups = [self.model.coding.groups[name] for name in self.model.generalises]
+        df = len(self.quantities) * min((len(g.categories) for g in groups), default=math.inf)
+        skewness, kurtosis = self._shape
+        oblong = np.log(np.linalg.eigvalsh(np.atleast_2d(np.cov(self.values.T)))).std()
+        return np.clip(max(1.4 / df**0.5, skewness, kurtosis - KURTOSIS_NOISE, oblong), *ROUGHNESS)
 
     @cached_property
     def _normal(self) -> Prior:

@@ -36,8 +36,11 @@ UNRESOLVED = "the draws do not resolve it"
 #: A Bayes factor is given as a bound if its error is above the second, or if it is beyond
 #: `LARGEST` and its error is above the first.
 PRECISE, USABLE = 0.1, 0.25
-#: The work, in `Model.sweep_cost`, that anchored runs may do for each draw that a fit has.
-EFFORT = 60_000
+#: The work, in `Model.sweep_cost`, that a fit and its anchored runs may do together: so much, and
+#: so much more for each trial. That is a few seconds, unless the trials are very many.
+WORK, WORK_A_TRIAL = 9e8, 12_000
+#: The sweeps that are counted for the fit itself.
+FIT_SWEEPS = 4400
 #: An estimate under another prior needs this many effective draws.
 FEWEST_EFFECTIVE = 200
 
@@ -58,13 +61,13 @@ class Evidence:
 
     Attributes
     ----------
-    effort
-        The share of the usual sampling that may go to the tests that need more than the fit.
+    share
+        How much of the allowed sampling may go to the tests that need more than the fit.
     """
 
     fit: Fit
     by_condition: bool = False
-    effort: float = 1.0
+    share: float = 1.0
 
     def estimates(self, rope: float | None = None) -> pd.DataFrame:
         """The fit's estimates with the `COLUMNS` and, if there is a region, the verdicts."""
@@ -128,7 +131,8 @@ class Evidence:
             tests.append(test.obstacle or test)
             detail = first.contrast and (first.at or (first.effect, first.term) in several)
             (leading if first.measure in model.headline and not detail else others).append(test)
-        sweeps = self.effort * EFFORT * len(parameters) / model.sweep_cost
+        work = model.settings.bf_effort * (WORK + WORK_A_TRIAL * len(model.trials))
+        sweeps = self.share * (work / model.sweep_cost - FIT_SWEEPS)
         refine([leading, others], sweeps, np.random.default_rng(0))
         return tests
 

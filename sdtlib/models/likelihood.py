@@ -16,8 +16,6 @@ from scipy.special import gammaln, hyp0f1
 
 #: In SDs of the likelihood: the knots' spacing, and how far the curve reaches past the draws.
 SPACING, MARGIN = 0.75, 5
-#: The prior SD of the change in the log's curvature over one SD. A t with 10 df has about this.
-ROUGHNESS = 0.25
 #: The likelihood's SD is taken to be at most this many of the posterior's.
 WIDEST = 3
 BINS_PER_SD, BATCHES = 10, 40
@@ -40,18 +38,21 @@ class Likelihood:
         Draws (rows) of one contrast or several, which set the bins.
     prior_sd, finest
         The SD of the prior behind those draws, and the least of any prior that will be asked for.
+    roughness
+        The prior SD of the change in the log's curvature over one SD.
 
     Attributes
     ----------
     points
         The bins' centres: values of the one contrast, or distances of several from 0.
     unit
-        About the likelihood's SD.
+        About the likelihood's SD, in the direction where that is least.
     """
 
-    def __init__(self, values: np.ndarray, prior_sd: float, finest: float) -> None:
+    def __init__(self, values: np.ndarray, prior_sd: float, finest: float, roughness: float) -> None:
         self.size = values.shape[1]
-        sd = np.sqrt(values.var(axis=0).mean())
+        covariance = np.atleast_2d(np.cov(values.T))
+        sd = np.sqrt(np.linalg.eigvalsh(covariance)[0])
         self.unit = sd / np.sqrt(max(1 - (sd / prior_sd) ** 2, WIDEST**-2))
         self.step = min(sd / BINS_PER_SD, finest / 2)
         positions = np.r_[0, self.position(values)]
@@ -60,10 +61,10 @@ class Likelihood:
         self.edges = self.step * np.arange(low // self.step, high // self.step + 2)
         self.points = self.edges[1:] - self.step / 2
         self._knots = np.arange(low / self.unit - 2 * SPACING, high / self.unit + 2, SPACING)
-        self._distance = np.linalg.norm(values.mean(axis=0)) * self.unit / sd**2
+        self._distance = np.linalg.norm(np.linalg.solve(covariance, values.mean(axis=0))) * self.unit
         self._basis, self._at_zero = self._columns(self.points), self._columns(np.zeros(1))[0]
         self._offset = self._sphere(self.points, self._distance)
-        self._penalty = self._roughness()
+        self._penalty = self._penalised(roughness)
         self._runs: list[Histogram] = []
         centre = values.mean() if self.size == 1 else 0
         normal = -((self._knots - centre / self.unit) ** 2) / 2
@@ -168,9 +169,9 @@ class Likelihood:
             return np.zeros(len(points))
         return np.log(hyp0f1(self.size / 2, (distance * points / self.unit / 2) ** 2))
 
-    def _roughness(self) -> np.ndarray:
+    def _penalised(self, roughness: float) -> np.ndarray:
         count = len(self._knots)
-        third = np.diff(np.eye(count, count + 1), 3, axis=0) / (ROUGHNESS * SPACING**2.5)
+        third = np.diff(np.eye(count, count + 1), 3, axis=0) / (roughness * SPACING**2.5)
         rows = [third, np.eye(1, count + 1, count), 1e-4 * np.eye(count + 1)]
         if self.size > 1:  # An average over spheres is level at 0.
             rows.append(1000 * np.diff(self._columns(np.array([-0.1, 0.1]) * self.unit), axis=0))

@@ -100,6 +100,7 @@ class Settings:
         metadata={"parameter": OwnPriors(str, "Your own prior on an effect or SD, in d′ or c.")},
     )
     rope: float = declare(0.0, "Effects within this much d′ or c of 0 are as good as none.", 0, 10)
+    bf_effort: float = declare(1.0, "Multiplies the time that Bayes factors may take.", 0, 1000)
     correlated: bool = declare(False, PARAMETERS["correlated"].description)
     signal_sd: float = declare(
         1.0, "A known σ, the SD of signal over that of noise, for yes/no data.", 0.2, 5

@@ -1,0 +1,89 @@
+"""Bayes factors as ratios of marginal likelihoods, with none of the library's sampling.
+
+The SDs are drawn from a fitted t, and everything else from its Laplace approximation given them.
+Importance weights then make the average exact.
+"""
+
+import numpy as np
+from scipy import stats
+from scipy.special import log_ndtr, logsumexp
+
+SD_SCALES, POOLING = {"dprime": 0.4, "criterion": 0.2}, 0.8
+
+
+def bayes_factor(model, rows, scale, size=2000, seed=0):
+    """BF10 and its relative error, under the default priors of a balanced probit regression.
+
+    ``rows`` weight the coefficients. Each sum is Normal(0, ``scale``), or else they are all 0.
+    """
+    rng, rows = np.random.default_rng(seed), np.atleast_2d(rows)
+    prior = np.diag(np.r_[2.5, np.full(rows.shape[1] - 1, 2)] ** 2.0)
+    follows = prior @ rows.T @ np.linalg.inv(rows @ prior @ rows.T)
+    null = prior - follows @ rows @ prior
+    results = [
+        _log_marginal(model, covariance, not rows[:, 0].any(), size, rng)
+        for covariance in (null + scale**2 * follows @ follows.T, null)
+    ]
+    return np.exp(results[0][0] - results[1][0]), np.hypot(results[0][1], results[1][1])
+
+
+def _log_marginal(model, covariance, t_intercept, size, rng):
+    variances, axes = np.linalg.eigh(covariance)
+    root = axes * np.sqrt(variances.clip(0))
+    x = model.coding.matrix()
+    columns, owner, scales = [x @ root], [np.zeros(len(root), int)], []
+    for group, terms in model.varying.items():
+        levels = model.coding.groups[group]
+        for term in terms:
+            scales.append(SD_SCALES[term.measure])
+            for place in model.coding.places([term]):
+                columns.append(np.eye(len(levels.categories))[levels.codes] * x[:, [place]])
+                owner.append(np.full(len(levels.categories), len(scales)))
+    signed = np.hstack(columns) * (2 * model.trials["response"].to_numpy()[:, None] - 1)
+    signed, counts = np.unique(signed, axis=0, return_counts=True)
+    owner, scales = np.concatenate(owner), np.array(scales)
+    mode = np.zeros(len(owner))
+
+    def log_weight(sds):
+        """For some draws of the rest, given the SDs."""
+        nonlocal mode
+        precision = np.r_[1, sds][owner] ** -2.0
+        for _ in range(30):
+            z = signed @ mode
+            mills = np.exp(-z * z / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+            curvature = (signed.T * (counts * mills * (z + mills))) @ signed + np.diag(precision)
+            gradient = signed.T @ (counts * mills) - precision * mode
+            mode = mode + (step := np.linalg.solve(curvature, gradient))
+            if step @ gradient < 1:
+                break
+        lower = np.linalg.cholesky(curvature)
+        normals = rng.standard_normal((len(mode), 10))
+        normals = np.c_[normals, -normals]
+        points = mode[:, None] + np.linalg.solve(lower.T, normals)
+        logs = counts @ log_ndtr(signed @ points) + (normals**2).sum(axis=0) / 2
+        logs += (np.log(precision).sum() - precision @ points**2) / 2 - np.log(np.diag(lower)).sum()
+        if t_intercept:  # Student t(3, 0, 2.5), in place of Normal(0, 2.5)
+            squares = (root[0] @ points[: len(root)] / 2.5) ** 2
+            logs += squares / 2 - 2 * np.log1p(squares / 3)
+        return np.log(np.exp(logs - logs.max()).mean()) + logs.max()
+
+    if not len(scales):
+        return _average([log_weight([]) for _ in range(size)])
+    centre, shape = np.zeros(len(scales) + 1), np.eye(len(scales) + 1)
+    centre[1:] = np.log(scales)
+    for count in (size // 4, size // 4, size):
+        proposal = stats.multivariate_t(centre, shape, 5)
+        points = proposal.rvs(count, rng).clip(-12, 3)
+        tau, sds = np.exp(points[:, :1]), np.exp(points[:, 1:])
+        logs = (stats.halfnorm.logpdf(sds, 0, tau * scales) + np.log(sds)).sum(axis=1)
+        logs += stats.norm.logpdf(points[:, 0], 0, POOLING) - proposal.logpdf(points)
+        logs += [log_weight(own) for own in sds]
+        weights = np.exp(logs - logs.max())
+        centre = np.average(points, axis=0, weights=weights)
+        shape = np.cov(points.T, aweights=weights) + 0.02 * shape
+    return _average(logs)
+
+
+def _average(logs):
+    weights = np.exp(logs - np.max(logs))
+    return logsumexp(logs) - np.log(len(logs)), stats.sem(weights) / weights.mean()
