@@ -11,7 +11,8 @@ from sdtlib.design.coding import Coding, responses
 from sdtlib.models.model import Answers
 from sdtlib.models.point import count_outcomes
 from sdtlib.reading.scale import MAX_POINTS
-from sdtlib.theory.roc import a_z, d_a, maximise
+from sdtlib.theory.definitions import UNEQUAL, a_z, d_a
+from sdtlib.theory.likelihood import maximise
 
 
 class Rated(NamedTuple):
@@ -76,8 +77,8 @@ class RatingCounts:
 
         As in the log-linear correction, one trial of each kind is first spread over the scale.
         """
-        fits = maximise(self.counts + 1 / len(self.ratings))[0]
-        table = pd.DataFrame(measures_of(fits[:, 0], np.exp(fits[:, 1])))
+        fits = maximise(UNEQUAL, self.counts + 1 / len(self.ratings), self.noes)[0]
+        table = pd.DataFrame(measures_of(fits[:, 0], fits[:, 2]))
         return self.rows.join(table[self.counts.any(axis=2).all(axis=1)])
 
 

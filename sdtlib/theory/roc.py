@@ -1,40 +1,38 @@
-"""The Gaussian ROC of one observer's ratings, by maximum likelihood (Dorfman & Alf, 1969).
+"""One observer's fit of any model of responses, by maximum likelihood (Dorfman & Alf, 1969)."""
 
-Evidence is Normal(0, 1) on noise trials and Normal(d′, σ) on signal trials, and ordered
-thresholds cut it into ratings: P(rating ≤ k) = Φ((threshold k − mean) / SD).
-"""
-
-from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, ndtr, ndtri, xlogy
+from scipy.special import chdtrc, ndtri, xlogy
 
-from sdtlib.base.errors import ConvergenceError, InputError
+from sdtlib.base.errors import ConvergenceError, InputError, unknown
 from sdtlib.base.parameters import Parameter
+from sdtlib.base.standards import INTERVAL
+from sdtlib.theory.definitions import DEFINITIONS, EQUAL, UNEQUAL
+from sdtlib.theory.likelihood import UNBOUNDED, maximise
+from sdtlib.theory.responses import ResponseModel, slopes, thresholds
 
 VARIANCE = Parameter(str, "Whether σ is estimated or is 1.", choices=("unequal", "equal"))
 CORRECTION = Parameter(str, "What is added to the counts.", choices=("none", "loglinear"))
 MAX_CATEGORIES = 201
-MAX_STEPS = 2000
+REMEDY = "correction='loglinear' for a finite estimate."
 
 
-@dataclass(frozen=True)
-class RocFit:
-    """What `fit_roc` returns. Each ``…_se`` is a standard error, from the expected information.
+class RocFit(SimpleNamespace):
+    """What `fit_roc` returns: each of the model's measures under its name, and what follows.
+
+    Each measure has a standard error, ``…_se``, from the expected information. All are in the
+    units of the noise's SD. The Gaussian models have ``dprime``, ``criterion``, ``sigma``,
+    ``log_sigma``, ``slope`` (of the zROC), ``d_a`` and ``a_z`` (the area under the ROC).
 
     Attributes
     ----------
-    dprime, sigma
-        The mean and SD of the signal distribution, where those of noise are 0 and 1.
-    thresholds
-        The K − 1 boundaries between ratings, on the same scale. The two sides of an unused
-        rating coincide, and are infinite at the ends of the scale.
-    d_a, a_z
-        Sensitivity in units of the root mean square of the two SDs, d′ √(2 / (1 + σ²)), and the
-        area under the fitted ROC, Φ(d_a / √2).
+    thresholds, thresholds_se
+        The K − 1 boundaries between ratings, from the mean of noise, in a model that has a
+        ``criterion``. The two sides of an unused rating coincide, or are infinite at the ends.
     covariance
-        Of d′, log σ and the thresholds, in that order.
+        In the Gaussian models: of d′, log σ and the thresholds, in that order.
     observed, expected
         Counts, with signal trials in the first row and noise trials in the second.
     g_squared, chi_squared, df, p_value
@@ -42,34 +40,9 @@ class RocFit:
         first. It is NaN if ``df`` is 0, and rough if several expected counts are below 5.
     log_likelihood
         Of the trials, without the multinomial coefficients.
+    note
+        Why a measure is NaN, if one is.
     """
-
-    variance: str
-    dprime: float
-    dprime_se: float
-    sigma: float
-    sigma_se: float
-    log_sigma: float
-    log_sigma_se: float
-    d_a: float
-    d_a_se: float
-    a_z: float
-    a_z_se: float
-    thresholds: np.ndarray
-    thresholds_se: np.ndarray
-    covariance: np.ndarray
-    observed: np.ndarray
-    expected: np.ndarray
-    g_squared: float
-    chi_squared: float
-    df: int
-    p_value: float
-    log_likelihood: float
-
-    @property
-    def slope(self) -> float:
-        """The slope of the zROC, 1 / σ."""
-        return 1 / self.sigma
 
 
 def fit_roc(
@@ -77,9 +50,11 @@ def fit_roc(
     noise_counts: ArrayLike,
     variance: str = "unequal",
     *,
+    model: str | None = None,
+    noes: int | None = None,
     correction: str = "none",
 ) -> RocFit:
-    """Fit the Gaussian signal detection model to counts of ratings.
+    """Fit a model to one observer's counts of ratings.
 
     The standard errors treat trials as independent. They are too small for counts that are
     pooled over people.
@@ -90,6 +65,11 @@ def fit_roc(
         How often each rating was given, from "sure no" to "sure yes". Any count may be 0.
     variance
         ``"unequal"`` estimates the SD of the signal distribution; ``"equal"`` fixes it at 1.
+    model
+        In place of those: ``"dual_process"`` or ``"metad"``; or, where signal is a different
+        pair and "yes" is "different", ``"differencing"`` or ``"independent_observation"``.
+    noes
+        How many of the ratings mean "no". By default, half.
     correction
         ``"loglinear"`` first spreads one more signal trial and one more noise trial evenly over
         the ratings in use, which keeps the estimates finite near ceiling.
@@ -104,70 +84,41 @@ def fit_roc(
     >>> roc = fit_roc([46, 57, 66, 101, 154, 173], [174, 172, 104, 92, 41, 8])
     >>> round(roc.dprime, 3), round(roc.sigma, 3), round(roc.a_z, 3)
     (1.519, 1.417, 0.809)
+    >>> round(fit_roc([4, 9], [8, 5], model="differencing").dprime, 3)
+    1.885
     """
-    unequal = VARIANCE.check("variance", variance) == "unequal"
+    definition = _definition(variance, model)
     observed = _checked(signal_counts, noise_counts)
     used = observed.any(axis=0)
     if CORRECTION.check("correction", correction) == "loglinear":
         observed = observed + used / used.sum()
     counts = observed[:, used]
-    _require_maximum(counts, unequal)
-    estimate, covariance = (one[0] for one in maximise(counts[None], unequal))
-    if np.isnan(estimate).any():
-        raise ConvergenceError("The ROC fit found no maximum: the ratings are far from Gaussian.")
-    fitted = probabilities(estimate[None])[0] * counts.sum(axis=1, keepdims=True)
+    _require_maximum(definition, counts)
+    noes = _noes_in_use(definition, observed, noes)
+    values, covariance = (batch[0] for batch in maximise(definition, counts[None], noes))
+    if np.isnan(values).any():
+        raise ConvergenceError(f"The fit found no maximum: the {definition.noun} is far off.")
+    numbers = _measures(definition, values, covariance)
+
+    chances = definition.probabilities(values, noes)
+    fitted = chances * counts.sum(axis=1, keepdims=True)
     expected = np.zeros_like(observed)
     expected[:, used] = fitted
-
-    # Each boundary of the full scale is the threshold above the last rating in use before it.
-    below = np.cumsum(used)[:-1]
-    thresholds = np.r_[-np.inf, estimate[2:], np.inf][below]
-    place = np.r_[0, 1, np.where(np.isfinite(thresholds), below + 1, -1)]
-    covariance = np.pad(covariance, (0, 1), constant_values=np.nan)[np.ix_(place, place)]
-    errors = np.sqrt(covariance.diagonal())
-
-    dprime, sigma = estimate[0], np.exp(estimate[1])
-    d = d_a(dprime, sigma)
-    gradient = np.array([d_a(1.0, sigma), -d * sigma**2 / (1 + sigma**2)])
-    d_se = np.sqrt(gradient @ covariance[:2, :2] @ gradient)
     seen = fitted > 0
     g_squared = max(2 * xlogy(counts[seen], counts[seen] / fitted[seen]).sum(), 0)
-    df = int(used.sum()) - 2 - unequal
-    numbers = {
-        "dprime": dprime, "dprime_se": errors[0],
-        "sigma": sigma, "sigma_se": sigma * errors[1],
-        "log_sigma": estimate[1], "log_sigma_se": errors[1],
-        "d_a": d, "d_a_se": d_se,
-        "a_z": a_z(dprime, sigma), "a_z_se": _density(d / 2**0.5) * d_se / 2**0.5,
+    df = 2 * (counts.shape[1] - 1) - len(values)
+    numbers |= {
         "g_squared": g_squared,
         "chi_squared": ((counts - fitted)[seen] ** 2 / fitted[seen]).sum(),
         "p_value": chdtrc(df, g_squared) if df else np.nan,
-        "log_likelihood": xlogy(counts, fitted / counts.sum(axis=1, keepdims=True)).sum(),
-    }  # fmt: skip
-    return RocFit(
-        variance=variance,
-        thresholds=thresholds,
-        thresholds_se=errors[2:],
-        covariance=covariance,
-        observed=observed,
-        expected=expected,
-        df=df,
-        **{name: float(value) for name, value in numbers.items()},
-    )
-
-
-def d_a[T: (float, np.ndarray)](dprime: T, sigma: T) -> T:
-    """The distance between the means, over the root mean square of the two SDs.
-
-    >>> d_a(1.5, 1.0)
-    1.5
-    """
-    return dprime * (2 / (1 + sigma**2)) ** 0.5
-
-
-def a_z[T: (float, np.ndarray)](dprime: T, sigma: T) -> T:
-    """The area under the ROC: the chance that a signal gives more evidence than a noise trial."""
-    return ndtr(d_a(dprime, sigma) / 2**0.5)
+        "log_likelihood": xlogy(counts, chances).sum(),
+    }
+    result = RocFit(model=definition.name, observed=observed, expected=expected, df=df, note="")
+    vars(result).update({name: float(value) for name, value in numbers.items()})
+    if "criterion" in numbers:
+        _add_thresholds(result, definition, values, covariance, noes)
+    _withhold_ratios(result, definition)
+    return result
 
 
 def roc_points(counts: ArrayLike) -> np.ndarray:
@@ -180,87 +131,63 @@ def roc_points(counts: ArrayLike) -> np.ndarray:
     return at_least[..., 1:] / at_least[..., :1]
 
 
-def probabilities(estimates: np.ndarray) -> np.ndarray:
-    """Each rating's chance (observer × signal, noise × rating), from d′, log σ and thresholds."""
-    edges = np.pad(_scores(estimates), [(0, 0), (0, 0), (1, 1)], constant_values=np.inf)
-    edges[..., 0] = -np.inf
-    # In the upper tail, a difference of two values near 1 would lose its digits.
-    return np.where(edges[..., :-1] > 0, -np.diff(ndtr(-edges)), np.diff(ndtr(edges)))
+def _definition(variance: str, model: str | None) -> ResponseModel:
+    if model is None:
+        return DEFINITIONS[VARIANCE.check("variance", variance)]
+    if model not in DEFINITIONS:
+        raise unknown("model", model, DEFINITIONS)
+    if variance != "unequal":
+        raise InputError("Give either variance or model, and not both.")
+    return DEFINITIONS[model]
 
 
-def maximise(counts: np.ndarray, unequal: bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """Fisher scoring for many observers at once: d′, log σ and thresholds, and their covariance.
-
-    ``counts`` is observer × (signal, noise) × rating, and an observer without a maximum gets NaN.
-    """
-    total = counts.sum(axis=(1, 2))[:, None, None]
-    shares = counts / total
-    z = -ndtri(roc_points(counts + 1 / counts.shape[2]))
-    start = (z[:, 1] - z[:, 0]).mean(axis=1, keepdims=True)
-    estimates = np.hstack([start, 0 * start, (z.sum(axis=1) + start) / 2])
-    free = np.delete(np.arange(estimates.shape[1]), [] if unequal else [1])
-    active = np.arange(len(counts))
-    for _ in range(MAX_STEPS):
-        score, information = _derivatives(estimates[active], shares[active], free)
-        step = np.zeros_like(estimates[active])
-        step[:, free] = (np.linalg.pinv(information, hermitian=True) @ score[..., None])[..., 0]
-        unfinished = (step[:, free] * score).sum(axis=1) > 1e-14
-        active, step = active[unfinished], step[unfinished]
-        estimates[active], rose = _climb(estimates[active], step, shares[active])
-        if not len(active := active[rose]):
-            break
-    covariance = np.zeros((*estimates.shape, estimates.shape[1]))
-    information = _derivatives(estimates, shares, free)[1] * total
-    covariance[:, free[:, None], free] = np.linalg.pinv(information, hermitian=True)
-    estimates[active], covariance[active] = np.nan, np.nan
-    return estimates, covariance
+def _measures(model: ResponseModel, values: np.ndarray, covariance: np.ndarray) -> dict[str, float]:
+    """Each measure with its standard error, by the delta method. One at its bound has none."""
+    estimates = model.measures(values)
+    gradients = slopes(lambda at: np.stack(list(model.measures(at).values()), axis=-1), values)
+    errors = np.sqrt((gradients * (covariance @ gradients)).sum(axis=0))
+    result = estimates | {f"{name}_se": se for name, se in zip(estimates, errors, strict=True)}
+    for part in model.parts:
+        if result[part.name] <= part.lowest:
+            result[f"{part.name}_se"] = np.nan
+    return {name: float(value) for name, value in result.items()}
 
 
-def _scores(estimates: np.ndarray) -> np.ndarray:
-    """The thresholds as z-scores of the signal and of the noise distribution."""
-    dprime, log_sigma, thresholds = np.split(estimates, [1, 2], axis=1)
-    return np.stack([(thresholds - dprime) / np.exp(log_sigma), thresholds], axis=1)
+def _add_thresholds(
+    fit: RocFit, model: ResponseModel, values: np.ndarray, covariance: np.ndarray, noes: int
+) -> None:
+    def reported(at: np.ndarray) -> np.ndarray:
+        own = model.measures(at)
+        criterion = own["criterion"] + own["dprime"] / 2
+        edges = criterion[..., None] + thresholds(at[..., len(model.parts) :], noes)
+        first = np.stack([own["dprime"], own.get("log_sigma", 0 * criterion)], axis=-1)
+        return np.concatenate([first, edges], axis=-1)
+
+    # Each boundary of the full scale is the threshold above the last rating in use before it.
+    below = np.cumsum(fit.observed.any(axis=0))[:-1]
+    fit.thresholds = np.r_[-np.inf, reported(values)[2:], np.inf][below]
+    place = np.r_[0, 1, np.where(np.isfinite(fit.thresholds), below + 1, -1)]
+    gradients = np.pad(slopes(reported, values), [(0, 0), (0, 1)], constant_values=np.nan)[:, place]
+    covariance = gradients.T @ covariance @ gradients
+    fit.thresholds_se = np.sqrt(covariance.diagonal()[2:])
+    if model in (EQUAL, UNEQUAL):
+        fit.variance, fit.covariance = model.name, covariance
 
 
-def _derivatives(
-    estimates: np.ndarray, shares: np.ndarray, free: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The score and the expected information of the free parameters, per trial."""
-    z, slope = _scores(estimates), np.exp(-estimates[:, 1:2])
-    each = np.arange(z.shape[2])
-    dz = np.zeros((*z.shape, estimates.shape[1]))
-    dz[:, 0, :, 0], dz[:, 0, :, 1] = -slope, -z[:, 0]
-    dz[:, 0, each, each + 2], dz[:, 1, each, each + 2] = slope, 1
-    dp = np.diff(_density(z)[..., None] * dz[..., free], axis=2, prepend=0, append=0)
-    p = probabilities(estimates).clip(1e-300)
-    relative = (dp / p[..., None]).reshape(len(p), -1, len(free))
-    weights = (p * shares.sum(axis=2, keepdims=True)).reshape(len(p), -1, 1)
-    score = (shares.reshape(len(p), 1, -1) @ relative)[:, 0]
-    return score, relative.mT @ (weights * relative)
-
-
-def _climb(start: np.ndarray, step: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Halve each step until the likelihood rises. Returns the new places, and which did."""
-
-    def height(estimates: np.ndarray, which: np.ndarray) -> np.ndarray:
-        # Thresholds out of order give a negative probability, so NaN, which is never higher.
-        with np.errstate(invalid="ignore"):
-            return xlogy(shares[which], probabilities(estimates)).sum(axis=(1, 2))
-
-    end, stuck = start.copy(), np.ones(len(start), dtype=bool)
-    before = height(start, stuck)
-    step = step / np.abs(step).max(axis=1, keepdims=True).clip(1)
-    for halvings in range(40):
-        if not stuck.any():
-            break
-        end[stuck] = start[stuck] + step[stuck] / 2**halvings
-        stuck[stuck] = ~(height(end[stuck], stuck) > before[stuck])
-    end[stuck] = start[stuck]
-    return end, ~stuck
-
-
-def _density(z: ArrayLike) -> np.ndarray:
-    return np.exp(-np.square(z) / 2) / np.sqrt(2 * np.pi)
+def _withhold_ratios(fit: RocFit, model: ResponseModel) -> None:
+    """A ratio to a d′ that may be 0 has no bounds (Fieller, 1954). Refuse any other without."""
+    numbers = vars(fit)
+    for part in model.parts:
+        if part.ratio and fit.dprime < ndtri(INTERVAL[1]) * fit.dprime_se:
+            numbers[part.name] = numbers[f"{part.name}_se"] = np.nan
+            fit.note = f"d′ is not clearly above 0, so there is no {part.label}."
+    for name, label in model.labels.items():
+        if numbers[f"{name}_se"] > UNBOUNDED and fit.note:
+            numbers[name] = numbers[f"{name}_se"] = np.nan
+        elif numbers[f"{name}_se"] > UNBOUNDED and model not in (EQUAL, UNEQUAL):
+            raise InputError(
+                f"The counts set no bound on {label}: too few are in use. Use {REMEDY}"
+            )
 
 
 def _checked(signal_counts: ArrayLike, noise_counts: ArrayLike) -> np.ndarray:
@@ -285,26 +212,39 @@ def _checked(signal_counts: ArrayLike, noise_counts: ArrayLike) -> np.ndarray:
     return np.array([signal, noise])
 
 
-def _require_maximum(counts: np.ndarray, unequal: bool) -> None:
+def _noes_in_use(model: ResponseModel, observed: np.ndarray, noes: int | None) -> int:
+    """Most models fit alike wherever "no" ends. One with held parameters does not."""
+    used, points = observed.any(axis=0), observed.shape[1]
+    held = any(part.held for part in model.parts)
+    if noes is None and points % 2 and held:
+        raise InputError(f"With {points} ratings, say how many of them mean no, as noes=.")
+    noes = points // 2 if noes is None else Parameter(int, "", 1, points - 1).check("noes", noes)
+    if held and not (observed[:, :noes].any(axis=1) & observed[:, noes:].any(axis=1)).all():
+        remedy = f" Use {REMEDY}" if used[:noes].any() and used[noes:].any() else ""
+        raise InputError(f"The hit or false-alarm rate is 0 or 1, so d′ is infinite.{remedy}")
+    return int(np.clip(used[:noes].sum(), 1, used.sum() - 1))
+
+
+def _require_maximum(model: ResponseModel, counts: np.ndarray) -> None:
     """Refuse counts that are fitted best in a limit: d′ → ±∞, σ → 0 or σ → ∞."""
     if counts.shape[1] < 2:
         raise InputError("Every trial has the same rating, so there is no ROC.")
-    if unequal and counts.shape[1] < 3:
+    if model.needs_ratings and counts.shape[1] < 3:
         raise InputError(
-            "Two ratings give one point of the ROC, which cannot show its slope. Unequal "
-            "variance needs three ratings in use; variance='equal' needs two."
+            f"Two ratings, like yes and no, give one point of the ROC. The {model.noun} needs "
+            "confidence: three ratings in use or more. variance='equal' needs two."
         )
     signal, noise = (np.flatnonzero(row) for row in counts)
-    remedy = "correction='loglinear' for a finite estimate."
-    if noise[-1] <= signal[0] or signal[-1] <= noise[0]:
+    bounded_below = np.isfinite(model.parts[0].lowest)
+    if noise[-1] <= signal[0] or (signal[-1] <= noise[0] and not bounded_below):
         raise InputError(
             "The signal and noise ratings overlap in at most one category, so d′ is infinite. "
-            f"Use {remedy}"
+            f"Use {REMEDY}"
         )
     for name, outer, other, limit in (("signal", signal, 1, "0"), ("noise", noise, 0, "infinite")):
-        if unequal and not counts[other, outer[0] + 1 : outer[-1]].any():
+        if model is UNEQUAL and not counts[other, outer[0] + 1 : outer[-1]].any():
             raise InputError(
                 f"No {('signal', 'noise')[other]} trial is rated between the lowest and highest "
                 f"ratings of {name} trials, so the best σ is {limit}. Use variance='equal', or "
-                f"{remedy}"
+                f"{REMEDY}"
             )

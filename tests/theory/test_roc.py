@@ -7,7 +7,8 @@ from scipy import optimize, stats
 
 from sdtlib import InputError, fit_roc, measures
 from sdtlib.papers.published import published
-from sdtlib.theory.roc import maximise
+from sdtlib.theory.definitions import UNEQUAL
+from sdtlib.theory.likelihood import maximise
 
 SIGNAL, NOISE = published("decarlo_ratings")[["signal", "noise"]].to_numpy().T
 
@@ -87,7 +88,8 @@ def test_sparse_counts_are_refused_or_reach_a_maximum():
 
 def test_fitting_together_is_fitting_each_alone():
     counts = np.random.default_rng(3).integers(1, 40, (5, 2, 4)).astype(float)
-    assert maximise(counts)[0][:, 0] == pytest.approx([fit_roc(*one).dprime for one in counts])
+    together = maximise(UNEQUAL, counts, noes=1)[0]
+    assert together[:, 0] == pytest.approx([fit_roc(*one).dprime for one in counts])
 
 
 @pytest.mark.parametrize(
