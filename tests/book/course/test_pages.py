@@ -21,8 +21,17 @@ def page(name):
     return (installed_book() / f"book/teaching/{name}.md").read_text(encoding="utf-8")
 
 
-def code(name):
-    return re.search(r"```python\n(.*?)```", page(name), re.S)[1]
+def code(name, block=0):
+    return re.findall(r"```python\n(.*?)```", page(name), re.S)[block]
+
+
+def run_rows(text, first, scope):
+    """Run the Python in the last column of a table, from a row on, and count the rows."""
+    rows = re.search(rf"\| {first} .*?\n\n", text, re.S)[0].strip().splitlines()
+    for row in rows:
+        for python in re.findall("`(.+?)`", row.split(" | ")[-1]):
+            exec(python.replace(r"\|", "|"), scope)
+    return len(rows)
 
 
 def test_the_guides_exercise_tells_right_from_wrong(monkeypatch):
@@ -51,13 +60,17 @@ def test_every_way_of_reading_a_fit_works_on_the_fast_samplers():
         code("translation").replace("conditions=1", "participants=6, items=12, conditions=1"), scope
     )
     exec(re.search(r"`(fit = sdtlib\.sample\(.+?)\)`", text)[1] + ", seed=1)", scope)
-    rows = re.search(r"\| Summarise .*?\n\n", text, re.S)[0].strip().splitlines()
-    assert len(rows) == 8
-    for row in rows:
-        for python in re.findall("`(.+?)`", row.split(" | ")[-1]):
-            exec(python.replace(r"\|", "|"), scope)
+    assert run_rows(text, "Summarise", scope) == 8
     assert {"log_likelihood", "posterior_predictive"} <= set(scope["fit"].children)
     plt.close("all")
+
+
+def test_the_librarys_rows_of_the_translation_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = {"sdtlib": sdtlib}
+    exec(code("translation", 1).replace("Design(", "Design(participants=8, items=16, "), scope)
+    assert run_rows(page("translation"), "Each condition's", scope) == 8
+    assert sdtlib.load("fit.nc").estimates().equals(scope["fitted"].estimates())
 
 
 def test_the_cheat_sheets_code_runs():
