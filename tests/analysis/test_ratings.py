@@ -46,8 +46,8 @@ def test_with_ratings_the_conclusion_is_that_of_the_unequal_variance_model():
 
 
 def test_a_person_whose_roc_has_no_maximum_is_named_and_costs_nobody_else(monkeypatch):
-    def maximise(counts):
-        estimates, covariance = real(counts)
+    def maximise(*arguments):
+        estimates, covariance = real(*arguments)
         estimates[2] = np.nan
         return estimates, covariance
 
