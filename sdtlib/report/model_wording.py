@@ -100,8 +100,8 @@ def priors(fit: Fit) -> str:
         if fit.coding.factors:
             parts[-1] += f" and Normal(0, {LOG_SIGMA_DIFF_SD:g}) for differences in it"
         parts.append(
-            f"Normal({number(Ratings.gap_mean, 0)}, {Ratings.gap_scale:g}) for the log gaps between "
-            "thresholds"
+            f"Normal({number(Ratings.gap_mean, 0)}, {Ratings.gap_scale:g}) for the log gaps "
+            "between thresholds"
         )
         if "participant" in model.varying:
             parts.append(
