@@ -1,6 +1,7 @@
 """How an experiment combined its participants, items and predictors, in words."""
 
 import numpy as np
+import pandas as pd
 
 from sdtlib.base.markup import listing
 from sdtlib.design.coding import Coding
@@ -46,6 +47,8 @@ def structure(coding: Coding) -> list[str]:
                 f"{factor.name} ({', '.join(factor.levels)}) varies partly between participants, "
                 f"who form {groups} groups. If it combines two factors, name each of them."
             )
+        if "item" in coding.groups and _rotates(coding, factor):
+            sentence += " It is counterbalanced: nobody met the same item at two levels."
         if factor.applies != "both":
             shared = "noise" if factor.applies == "signal" else "signal"
             sentence += f" Its levels share their {shared} trials."
@@ -65,6 +68,15 @@ def structure(coding: Coding) -> list[str]:
         else:
             sentences.append(f"Of the {items:,} items, {both:,} served as both signal and noise.")
     return sentences
+
+
+def _rotates(coding: Coding, factor: Factor) -> bool:
+    """Whether a factor varies within people and within items, but never within a pair of them."""
+    if not all(changing(coding, group, factor)[0] for group in coding.groups):
+        return False
+    shared = np.where(coding.cell % 2, factor.applies == "noise", factor.applies == "signal")
+    met = pd.DataFrame(coding.groups).assign(level=factor.values)[~shared].drop_duplicates()
+    return not met.duplicated(list(coding.groups)).any()
 
 
 def _how(within: int, total: int, group: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 from scipy import stats
 
+import sdtlib
 from sdtlib.base.markup import interval, number, unescape
 from sdtlib.base.paths import book_root
 from sdtlib.report import analysis_tables as tables
@@ -82,6 +83,13 @@ def test_warnings_come_first_and_the_design_follows_the_findings(analysis_of):
     order = ["IDs repeat", "Sensitivity is better", "192 trials from 8 participants"]
     assert sorted(order, key=text.index) == order
     assert "between the 24 participants" in answer(analysis_of("interaction"))
+
+
+@pytest.mark.parametrize("items", ["counterbalanced", "within", "between"])
+def test_counterbalancing_is_told_from_repeating_items(items):
+    trials = sdtlib.simulate(sdtlib.Design(condition_items=items), seed=1)
+    text = answer(sdtlib.analyze(trials, ["point"]))
+    assert ("It is counterbalanced" in text) == (items == "counterbalanced")
 
 
 def test_every_exclusion_is_in_the_paragraph(analysis_of):
