@@ -54,6 +54,7 @@ parts:
     chapters:
       - file: book/manual/analyze
       - file: book/manual/files
+      - file: book/manual/evidence
       - file: book/manual/studies
       - file: book/manual/output
       - file: book/manual/library

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import cpu_count
 
-from benchmarks import cases, exactness, interfaces, peers, scale
+from benchmarks import cases, evidence, exactness, interfaces, peers, scale
 from sdtlib.base.cache import versions
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "calibration": exactness.calibration,
     "decisions": exactness.decisions,
     "layouts": exactness.layouts,
+    "evidence": evidence.bayes_factors,
     "functions": interfaces.functions,
     "commands": interfaces.commands,
     "trials": scale.trials,

@@ -27,6 +27,7 @@ from sdtlib.report import analysis_plots as plots
 from sdtlib.report import analysis_tables as tables
 from sdtlib.report import (
     check_wording,
+    evidence,
     headline,
     model_wording,
     paper,
@@ -104,6 +105,35 @@ if analysis.ratings:
     )
 
 # %% [markdown]
+# ## Evidence for no effect
+#
+# An interval that includes 0 may mean that there is no effect, or only that the study was too
+# small to tell. A Bayes factor separates the two, and so does a test of equivalence.
+
+# %%
+say(evidence.introduction(analysis))
+
+# %%
+if len(weighed := evidence.summary_table(analysis)):
+    table(
+        weighed,
+        "analysis_evidence",
+        evidence.table_caption(analysis),
+        data=evidence.leading(analysis.fit),
+    )
+if len(by_width := evidence.by_width(analysis)):
+    figure(
+        evidence.plot_sensitivity(by_width),
+        "analysis_sensitivity",
+        evidence.figure_caption(by_width),
+        "A panel for each effect, with its Bayes factor against the width of its prior.",
+    )
+
+# %% [markdown]
+# :::{seealso}
+# {ref}`evidence` explains both, and how to give priors of your own.
+# :::
+#
 # ## For your paper
 #
 # These paragraphs paste as plain text. {numref}`tab-analysis_apa` goes with them, and

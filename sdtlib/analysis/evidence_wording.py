@@ -3,58 +3,175 @@
 import math
 from typing import Any
 
-from sdtlib.base.markup import number
-from sdtlib.design.quantities import effect_label
-from sdtlib.models.equivalence import DIFFERENT, EQUIVALENT
-from sdtlib.models.evidence import LOWER, UPPER
+import numpy as np
+import pandas as pd
+
+from sdtlib.base.markup import listing, number
+from sdtlib.design.quantities import Quantity, effect_label
+from sdtlib.models.bayes_factors import LARGEST
+from sdtlib.models.equivalence import DIFFERENT, EQUIVALENT, UNDECIDED
+from sdtlib.models.evidence import (
+    LOWER,
+    OF_AVERAGES,
+    OF_DIFFERENCES,
+    PRECISE,
+    TESTED,
+    UNRESOLVED,
+    UPPER,
+    prior_to_test,
+)
+from sdtlib.models.fit import Fit
 from sdtlib.models.own_priors import OwnPrior, Prior
+from sdtlib.models.printing import counted
+from sdtlib.models.summary import side
 
 #: The least Bayes factor, either way, of each grade (Lee & Wagenmakers, 2014, after Jeffreys).
 GRADES = {100: "extreme", 30: "very strong", 10: "strong", 3: "moderate"}
 INCONCLUSIVE = "too little evidence either way"
+VERDICTS = {
+    EQUIVALENT: "equivalent to 0, within {}",
+    DIFFERENT: "different from 0, beyond {}",
+    UNDECIDED: "undecided whether within {}",
+}
 
 
-def grade(bf10: float) -> str:
+def grade(bf10: float, of_average: bool = False) -> str:
     """What a Bayes factor shows.
 
     Examples
     --------
-    >>> grade(12), grade(0.2), grade(2)
-    ('strong evidence for an effect', 'moderate evidence for no effect', 'too little evidence either way')
-    """  # noqa: E501
+    >>> grade(0.2), grade(2)
+    ('moderate evidence for no effect', 'too little evidence either way')
+    """
+    some, none = (
+        ("a value other than 0", "a value of 0") if of_average else ("an effect", "no effect")
+    )
     for least, word in GRADES.items():
         if bf10 >= least or bf10 <= 1 / least:
-            return f"{word} evidence for {'an effect' if bf10 > 1 else 'no effect'}"
+            return f"{word} evidence for {some if bf10 > 1 else none}"
     return INCONCLUSIVE
 
 
 def bayes_factor(row: Any) -> str:
-    """A row's Bayes factor to two figures, after its relation; empty, if it has none."""
+    """A row's Bayes factor to two figures, after > or < if it is a bound; empty, if it has none."""
     if math.isnan(row.bf10):
         return ""
-    relation = {LOWER: ">", UPPER: "<"}.get(row.bf10_note, "=")
     rounded = float(f"{row.bf10:.2g}")
-    return f"{relation} {number(rounded, max(0, 1 - math.floor(math.log10(rounded))))}"
+    digits = 0 if row.bf10_note == LOWER else max(0, 1 - math.floor(math.log10(rounded)))
+    return {LOWER: "> ", UPPER: "< "}.get(row.bf10_note, "") + number(rounded, digits)
 
 
-def evidence_words(row: Any) -> str:
-    """The clause that follows an estimate or an overall test; empty, if there is nothing to say."""
+def meaning(row: Any) -> str:
+    """The `grade` of a row's Bayes factor; empty, if it has none, or a bound that says little."""
+    if math.isnan(row.bf10):
+        return ""
+    words = grade(row.bf10, not row.term)
+    if not row.bf10_note or words.startswith(GRADES[100]):
+        return words
+    return "" if words == INCONCLUSIVE else f"at least {words}"
+
+
+def shown_side(fit: Fit, row: Any) -> int:
+    """The side of 0 that a row's effect is shown to be on; 0, if neither.
+
+    Under a prior that leans to one side, an interval can exclude 0 whatever the data say. Then the
+    Bayes factor must show an effect too.
+    """
+    quantity = Quantity(row.effect, {}, row.term)
+    if quantity.measure in TESTED and fit.posterior is not None:
+        prior = prior_to_test(fit.model, quantity)
+        if (prior.sign or prior.mean) and not row.bf10 >= min(GRADES):
+            return 0
+    return side(row.low, row.high)
+
+
+def evidence_words(row: Any, graded: bool = True) -> str:
+    """What follows an estimate or an overall test, in brackets; empty, if there is nothing."""
     parts = []
     if value := bayes_factor(row):
-        open_ended = row.bf10_note and grade(row.bf10) == INCONCLUSIVE
-        words = "" if open_ended else f", {grade(row.bf10)}"
-        if not row.term:
-            words = words.replace("an effect", "a value other than 0").replace("no effect", "0")
-        parts.append(f"BF10 {value}{words}")
+        parts.append(f"BF10 {value}" if row.bf10_note else f"BF10 = {value}")
+        if graded and meaning(row):
+            parts[0] += f", {meaning(row)}"
     if verdict := getattr(row, "verdict", ""):
-        region = f"±{row.rope:.3g}"
-        parts.append(
-            {
-                EQUIVALENT: f"equivalent to 0 within {region}",
-                DIFFERENT: f"different from 0 by more than {region}",
-            }.get(verdict, f"undecided whether it is within {region}")
+        parts.append(VERDICTS[verdict].format(f"±{row.rope:.3g}"))
+    return f" ({'; '.join(parts)})" if parts else ""
+
+
+def bayes_factor_words(fit: Fit) -> str:
+    """What the Bayes factors compared, and how precisely; or why there are none."""
+    rows = leading(fit)
+    given = rows.dropna(subset="bf10")
+    reasons = listing(dict.fromkeys(rows.loc[rows["bf10"].isna(), "bf10_note"]), "")
+    if given.empty:
+        return f"There is no Bayes factor, because {reasons}." if reasons else ""
+    chosen = [own for own in fit.model.settings.own_priors if not own.of_sd]
+    priors = [own_prior_words(own) for own in chosen]
+    stated = {own.effect for own in chosen if not own.term}
+    for effect in dict.fromkeys(given["effect"]):
+        measure = Quantity(effect, {}).measure
+        if effect.replace(measure, TESTED[measure]) not in stated:
+            scale = (OF_AVERAGES if effect == measure else OF_DIFFERENCES)[TESTED[measure]]
+            subject = _subject(effect, "").replace("per unit", "over two SDs")
+            if any(own.effect == effect.replace(measure, TESTED[measure]) for own in chosen):
+                subject += ", for other terms"
+            priors.append(f"{prior_words(Prior(scale=scale))} for {subject}")
+    sentences = [
+        "Each Bayes factor (BF10) compares the model with one in which that effect is 0. It was "
+        f"computed under these priors: {'; '.join(priors)}."
+    ]
+    if chosen and "d_a" in fit.model.headline:
+        sentences.append("A prior for d′ served for dₐ too.")
+    if any(own.prior.sign or own.prior.mean for own in chosen):
+        sentences.append(
+            "A prior that leans to one side takes the interval with it, so such an effect counts "
+            f"as shown only if its BF10 is at least {min(GRADES)}."
         )
-    return "; ".join(parts)
+    if (worst := given["bf10_error"].max()) > 0:
+        sentences.append(f"Monte Carlo errors were at most {math.ceil(100 * worst - 1e-9)}%.")
+    if reasons:
+        sentences.append(f"Where one is missing, {reasons}.")
+    return " ".join(sentences)
+
+
+def region_words(fit: Fit) -> str:
+    """The rule for equivalence, if a region was given."""
+    if not (rope := fit.model.settings.rope):
+        return ""
+    slopes = " (for a slope, over two SDs of its covariate)" if fit.coding.covariates else ""
+    return (
+        f"An effect counts as equivalent to 0 if its 95% interval lies within ±{rope:g}{slopes}, "
+        "as different if that lies wholly outside, and otherwise as undecided."
+    )
+
+
+def imprecise(fit: Fit) -> list[str]:
+    """A note, if the time allowed left some of the `leading` Bayes factors rough."""
+    rows = leading(fit)
+    loose = rows["bf10_note"].isin([LOWER, UPPER]) & rows["bf10"].between(
+        1 / LARGEST, LARGEST, inclusive="neither"
+    )
+    rough = loose | (rows["bf10_note"] == UNRESOLVED)
+    rough |= (rows["bf10_error"] > PRECISE) & (rows["bf10"] < LARGEST)
+    if not rough.any() or fit.model.sweep_cost == math.inf:
+        return []
+    more = 10 * max(fit.model.settings.bf_effort, 1)
+    return [
+        f"The time allowed left {counted(rough.sum(), 'Bayes factor')} less precise than "
+        f"{PRECISE:.0%}. For more sampling, add --bf-effort {more:g}."
+    ]
+
+
+def leading(fit: Fit) -> pd.DataFrame:
+    """The evidence on the averages and the terms: one row for each, of the headline's measures."""
+    estimates, overall = fit.evidence(), fit.overall_evidence().assign(contrast="", at="")
+    order = list(dict.fromkeys(zip(estimates["effect"], estimates["term"], strict=True)))
+    marginal = estimates[estimates["at"] == ""]
+    single = marginal.drop_duplicates(["effect", "term"], keep=False)
+    rows = pd.concat([single, overall[[c for c in overall if c in single]]], ignore_index=True)
+    places = [order.index(pair) for pair in zip(rows["effect"], rows["term"], strict=True)]
+    rows = rows.iloc[np.argsort(places, kind="stable")]
+    headline = [Quantity(effect, {}).measure in fit.model.headline for effect in rows["effect"]]
+    return rows[headline].fillna({"verdict": ""}).reset_index(drop=True)
 
 
 def prior_words(prior: Prior) -> str:
@@ -66,19 +183,23 @@ def prior_words(prior: Prior) -> str:
     'Normal(0, 0.3) restricted to values below 0'
     """
     family = {math.inf: "Normal(", 1: "Cauchy("}.get(prior.nu, f"Student t({prior.nu:g}, ")
-    side = {1: " restricted to values above 0", -1: " restricted to values below 0"}
-    return f"{family}{prior.mean:g}, {prior.scale:g}){side.get(prior.sign, '')}".replace("(-", "(−")
+    cut = {1: " restricted to values above 0", -1: " restricted to values below 0"}
+    return f"{family}{prior.mean:g}, {prior.scale:g}){cut.get(prior.sign, '')}".replace("(-", "(−")
 
 
 def own_prior_words(own: OwnPrior) -> str:
     """One of the user's priors, and what it is for."""
-    measure, _, kind = own.effect.partition("_")
-    name, term = effect_label(measure), " × ".join(sorted(own.term))
-    subject = {
-        "": f"the average {name}",
-        "diff": f"the effect of {term} on {name}" if term else f"differences in {name}",
-        "slope": f"the slope of {name} per unit of {term or 'a covariate'}",
-    }[kind]
+    subject = _subject(own.effect, " × ".join(sorted(own.term)))
     if own.of_sd:
         subject = f"the SD of {subject} across {own.group or 'participants or item'}s"
     return f"{prior_words(own.prior)} for {subject}"
+
+
+def _subject(effect: str, term: str) -> str:
+    measure = Quantity(effect, {}).measure
+    name = effect_label(measure)
+    return {
+        "": f"the average {name}",
+        "_diff": f"the effect of {term} on {name}" if term else f"differences in {name}",
+        "_slope": f"the slope of {name} per unit of {term or 'a covariate'}",
+    }[effect.removeprefix(measure)]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sdtlib.analysis.evidence_wording import evidence_words, shown_side
 from sdtlib.analysis.unknown_sigma import PLAUSIBLE, SIGMAS
 from sdtlib.base.markup import interval, listing, number
 from sdtlib.base.standards import ALPHA
@@ -136,7 +137,7 @@ class _Writer:
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
-        return self.fit.estimates()
+        return self.fit.evidence()
 
     @cached_property
     def spans(self) -> dict[tuple[str, ...], Any]:
@@ -144,7 +145,7 @@ class _Writer:
         return {(row.effect, row.term, row.contrast, row.at): row for row in rows}
 
     def findings(self) -> list[Finding]:
-        tests = {(row.effect, row.term): row for row in self.fit.tests().itertuples()}
+        tests = {(row.effect, row.term): row for row in self.fit.overall_evidence().itertuples()}
         offered = Counter((q.effect, q.term) for q in self.fit.model.offered if not q.at)
         result = []
         for (effect, term), count in offered.items():
@@ -168,7 +169,7 @@ class _Writer:
 
     def average(self, row: Any) -> Finding:
         null = 1 if row.effect == "sigma" else 0
-        direction = side(row.low - null, row.high - null)
+        direction = side(row.low - null, row.high - null) if null else shown_side(self.fit, row)
         no, yes = leanings(self.fit)
         subject, above, neither, below = {
             "criterion": (
@@ -195,21 +196,26 @@ class _Writer:
         )
         verdict = {1: above, 0: neither, -1: below}[direction]
         claim = f"{subject} {self.tense(verdict if np.isfinite(row.low) else 'cannot be tested')}"
-        return Finding(claim, self.value(row), row.effect, "", bool(direction), named=(row.Index,))
+        # Only where an average may be 0 does it matter whether there is evidence that it is.
+        evidence = self.value(row) if direction else self.value(row) + evidence_words(row)
+        return Finding(claim, evidence, row.effect, "", bool(direction), named=(row.Index,))
 
     def contrast(self, row: Any) -> Finding:
-        direction = side(row.low, row.high)
+        direction = shown_side(self.fit, row)
         claim = self.claim(row.effect, row.term, direction, np.isfinite(row.low))
+        evidence = self.value(row) + evidence_words(row)
         finding = Finding(
-            claim, self.value(row), row.effect, row.term, bool(direction), named=(row.Index,)
+            claim, evidence, row.effect, row.term, bool(direction), named=(row.Index,)
         )
-        return self.allow_for_sigma(finding, row.contrast)
+        return self.allow_for_sigma(finding, row.contrast) if direction else finding
 
     def overall(self, test: Any, rows: list[Any]) -> Finding:
         """A term of several contrasts: its test, and then the contrasts that bear it out."""
         found = bool(test.p < ALPHA)
         claim = self.claim(test.effect, test.term, found, np.isfinite(test.p))
-        finding = Finding(claim, overall_words(test), test.effect, test.term, found)
+        finding = Finding(
+            claim, overall_words(test) + evidence_words(test), test.effect, test.term, found
+        )
         finding = self.allow_for_sigma(finding, "")
         if not found:
             return finding
@@ -248,7 +254,7 @@ class _Writer:
             rows = sorted(rows, key=lambda row: -np.nan_to_num(abs(row.estimate / row.se)))
         rows, parts, doubtful = rows[:MOST_CONTRASTS], [], finding.depends_on_sigma
         for row in rows:
-            parts.append(self.value(row))
+            parts.append(self.value(row) + evidence_words(row, graded=False))
             span = self.spans.get((row.effect, row.term, row.contrast, row.at))
             if span and not span.robust:
                 parts[-1] += f", but only {_condition_on_sigma(span)}"

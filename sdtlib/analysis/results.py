@@ -9,18 +9,15 @@ import numpy as np
 import pandas as pd
 
 from sdtlib.analysis import checks, individuals, unknown_sigma
+from sdtlib.analysis.evidence_wording import imprecise
 from sdtlib.analysis.findings import Finding, findings
 from sdtlib.analysis.ratings import Ratings
 from sdtlib.design.coding import Coding
 from sdtlib.models import printing
-from sdtlib.models.evidence import Evidence
 from sdtlib.models.fit import DIAGNOSTICS, Fit
 from sdtlib.models.methods import Settings
 from sdtlib.models.rating_counts import count_ratings
 from sdtlib.reading.result import Reading
-
-#: The share of the recommended method's extra sampling that each other's Bayes factors may have.
-OTHERS_SHARE = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,7 +65,7 @@ class Analysis:
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """Averages, contrasts, slopes and simple effects, by every method, with their evidence."""
-        return self._by_method(lambda fit: self._weighed(fit).estimates())
+        return self._by_method(Fit.evidence)
 
     @cached_property
     def conditions(self) -> pd.DataFrame:
@@ -78,7 +75,7 @@ class Analysis:
     @cached_property
     def tests(self) -> pd.DataFrame:
         """The overall test of each term that has several contrasts, by every method."""
-        return self._by_method(lambda fit: self._weighed(fit).overall())
+        return self._by_method(Fit.overall_evidence)
 
     @cached_property
     def sensitivity(self) -> pd.DataFrame:
@@ -168,7 +165,13 @@ class Analysis:
         """What else deserves a second look, in sentences."""
         gaps = checks.gaps(self.participants, self.settings.correction)
         unfitted = self.ratings.notes if self.ratings else []
-        return [*self.data.notes, *checks.unidentified(self.fit), *gaps, *unfitted]
+        return [
+            *self.data.notes,
+            *checks.unidentified(self.fit),
+            *gaps,
+            *unfitted,
+            *imprecise(self.fit),
+        ]
 
     def best(self, table: pd.DataFrame) -> pd.DataFrame:
         """The recommended method's rows of a table."""
@@ -201,13 +204,6 @@ class Analysis:
         qualified = [str(finding) for finding in self.findings if finding.depends_on_sigma]
         lines += [f"Warning: {warning}" for warning in (*self.warnings, *qualified)]
         return lines, self.fit.estimates()
-
-    @cached_property
-    def _brief_evidence(self) -> dict[str, Evidence]:
-        return {method: Evidence(fit, share=OTHERS_SHARE) for method, fit in self.fits.items()}
-
-    def _weighed(self, fit: Fit) -> Evidence:
-        return fit.weighed if fit is self.fit else self._brief_evidence[fit.method]
 
     def _by_method(self, table_of: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
         tables = [table for fit in self.fits.values() if len(table := table_of(fit))]

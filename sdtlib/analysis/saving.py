@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from sdtlib.analysis import ratings
+from sdtlib.analysis.evidence_wording import bayes_factor_words, region_words
 from sdtlib.analysis.pilot import pilot_text
 from sdtlib.analysis.results import Analysis
 from sdtlib.analysis.structure import structure
@@ -116,6 +117,7 @@ def summary(analysis: Analysis) -> str:
         lines.append(f"Model: {fit.formula}")
     lines.append(f"Findings, by {analysis.recommended}:")
     lines += [f"  {finding}" for finding in analysis.findings]
+    lines += filter(None, [bayes_factor_words(fit), region_words(fit)])
     if analysis.ratings and not analysis.ratings.fit:
         lines.append("The ratings' ROC fits are in rating_participants.csv and rating_pooled.csv.")
     lines += [f"WARNING: {warning}" for warning in analysis.warnings]

@@ -183,7 +183,8 @@ class NullTest:
     def _roughness(self) -> float:
         """How far from normal the likelihood may be: as far as its draws are, or as a t is.
 
-        Several contrasts also depart from it if some are better known than others. The third derivative of a t's log density reaches about 1.4 / √df.
+        The third derivative of a t's log density reaches about 1.4 / √df. Several contrasts also
+        depart from a round normal if some are better known than others.
         """
         groups = [self.model.coding.groups[name] for name in self.model.generalises]
         df = len(self.quantities) * min((len(g.categories) for g in groups), default=math.inf)
@@ -244,8 +245,9 @@ class NullTest:
         settled = self.parameters.mean(axis=0) + moved @ follows
         own = np.maximum(np.diag(precision), 1e-6)
         means = settled + (pull - precision @ settled) / own
+        # Rounded, or the last digit of a sum would change the whole run from machine to machine.
         return [
-            Prior(mean=m, scale=s, sign=prior.sign)
+            Prior(mean=float(f"{m:.4g}"), scale=float(f"{s:.4g}"), sign=prior.sign)
             for m, s, prior in zip(means, own**-0.5, self.fitted, strict=True)
         ]
 

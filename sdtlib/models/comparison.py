@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from sdtlib.base.errors import InputError
+from sdtlib.base.standards import MIN_ESS
 from sdtlib.models.fit import Fit
 from sdtlib.models.model import flat_draws
 from sdtlib.models.printing import counted
@@ -110,10 +111,10 @@ def compare(*fits: Fit, **named: Fit) -> Comparison:
     limits = [min(HIGH_K, 1 - 1 / np.log10(_count(fit))) for fit in everything]
     columns = {
         "elpd": pointwise.sum(),
-        "se": pointwise.std(ddof=0) * len(pointwise) ** 0.5,
+        "se": pointwise.std() * len(pointwise) ** 0.5,
         "p_loo": (fitted - pointwise).sum(),
         "elpd_diff": behind.sum(),
-        "dse": behind.std(ddof=0) * len(pointwise) ** 0.5,
+        "dse": behind.std() * len(pointwise) ** 0.5,
         "high_k": (~(pareto_k <= limits)).sum(),
     }
     table = pd.DataFrame(columns).sort_values("elpd", ascending=False, kind="stable")
@@ -150,6 +151,8 @@ def _count(fit: Fit) -> int:
 def _check(fit: Fit, first: Fit) -> None:
     if fit.posterior is None:
         raise InputError(f"The {fit.model.method.noun} predict no trials. Compare Bayesian fits.")
+    if _count(fit) < MIN_ESS:
+        raise InputError(f"A comparison needs fits of {MIN_ESS} draws or more, over all chains.")
     if fit.model.method.needs_ratings != first.model.method.needs_ratings:
         raise InputError(
             "One fit predicts ratings and another only yes or no, so they cannot be compared."

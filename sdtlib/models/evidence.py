@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from sdtlib.base.standards import INTERVAL
+from sdtlib.base.standards import INTERVAL, MIN_ESS
 from sdtlib.design.predictors import Factor
 from sdtlib.design.quantities import LABELS, Quantity
 from sdtlib.models.bayes_factors import LARGEST, STATED, SURE, WIDTHS, NullTest, refine
@@ -30,9 +30,10 @@ TESTED = {"dprime": "dprime", "d_a": "dprime", "criterion": "criterion"}
 #: The SDs of the default test priors. A unit of c moves the rates as far as two of d′.
 OF_AVERAGES, OF_DIFFERENCES = {"dprime": 1.0, "criterion": 0.5}, {"dprime": 0.5, "criterion": 0.25}
 COLUMNS = ["bf10", "bf10_error", "bf10_prior", "bf10_note"]
+type Result = tuple[float | None, float | None, str, str]
 LOWER, UPPER = "lower bound", "upper bound"
 NO_POSTERIOR, NO_NULL = "point estimates have no posterior", "only d′, dₐ and c are tested"
-UNRESOLVED = "the draws do not resolve it"
+FEW_DRAWS, UNRESOLVED = "the fit has too few draws", "the draws do not resolve it"
 #: A Bayes factor is given as a bound if its error is above the second, or if it is beyond
 #: `LARGEST` and its error is above the first.
 PRECISE, USABLE = 0.1, 0.25
@@ -61,20 +62,20 @@ class Evidence:
 
     Attributes
     ----------
-    share
-        How much of the allowed sampling may go to the tests that need more than the fit.
+    found
+        Once they are known, the `COLUMNS` of each test at each width. A saved fit keeps them.
     """
 
     fit: Fit
     by_condition: bool = False
-    share: float = 1.0
+    found: list[list[Result]] = field(default_factory=list)
 
     def estimates(self, rope: float | None = None) -> pd.DataFrame:
         """The fit's estimates with the `COLUMNS` and, if there is a region, the verdicts."""
         model = self.fit.model
         rope = model.settings.rope if rope is None else SETTINGS["rope"].check("rope", rope)
         table = self.fit.estimates(self.by_condition)
-        table = table.join(_table(self._tests[: len(table)]))
+        table = table.join(_table(self._results()[: len(table)]))
         if not rope:
             return table
         tested = np.array([quantity.measure in TESTED for quantity in self._singles], dtype=bool)
@@ -88,17 +89,24 @@ class Evidence:
 
     def overall(self) -> pd.DataFrame:
         """The fit's overall tests, with the `COLUMNS`."""
-        return self.fit.tests().join(_table(self._tests[len(self._singles) :]))
+        return self.fit.tests().join(_table(self._results()[len(self._singles) :]))
 
     def sensitivity(self) -> pd.DataFrame:
         """A row for each effect that has a Bayes factor, and each ``width`` of its prior."""
-        rows = []
-        for test in self._tests:
+        model, rows = self.fit.model, []
+        for test, results in zip(self._tests, self._results(), strict=True):
             if isinstance(test, NullTest):
                 names = {name: getattr(test.quantities[0], name) for name in LABELS}
-                for width, prior, row in zip(WIDTHS, test.priors, _rows(test), strict=True):
-                    rows.append(names | {"width": width} | row | _posterior(test, prior))
-        return pd.DataFrame(rows, columns=[*LABELS, "width", *COLUMNS, *SUMMARY[:3]])
+                region = {"rope": half_width(model.coding, test.quantities[0], model.settings.rope)}
+                for width, prior, result in zip(WIDTHS, test.priors, results, strict=True):
+                    row = dict(zip(COLUMNS, result, strict=True))
+                    rows.append(names | {"width": width} | row | _posterior(test, prior) | region)
+        table = pd.DataFrame(rows, columns=[*LABELS, "width", *COLUMNS, *SUMMARY[:3], "rope"])
+        table = table.astype({"bf10": float, "bf10_error": float})
+        if not model.settings.rope:
+            return table.drop(columns="rope")
+        verdicts = verdict(table["low"], table["high"], table["rope"])
+        return table.assign(verdict=np.where(table["low"].notna(), verdicts, ""))
 
     @cached_property
     def _singles(self) -> list[Quantity]:
@@ -114,27 +122,43 @@ class Evidence:
             reason = f"the {model.method.noun} does not give one" if draws else NO_POSTERIOR
             return [reason] * len(hypotheses)
         parameters = model.population(draws)
+        if len(parameters) < max(MIN_ESS, 2 * parameters.shape[1]):
+            return [FEW_DRAWS] * len(hypotheses)
         values = self.fit.draws([quantity for some in hypotheses for quantity in some])
         loadings = np.linalg.lstsq(parameters - parameters.mean(axis=0), values, rcond=None)[0].T
-        several = {(some[0].effect, some[0].term) for some in overall}
         tests: list[NullTest | str] = []
-        leading: list[NullTest] = []
-        others: list[NullTest] = []
         end = 0
         for some in hypotheses:
-            first, own = some[0], slice(end, end := end + len(some))
-            if first.measure not in TESTED:
+            own = slice(end, end := end + len(some))
+            if some[0].measure in TESTED:
+                prior = prior_to_test(model, some[0])
+                test = NullTest(model, some, prior, values[:, own], parameters, loadings[own])
+                tests.append(test.obstacle or test)
+            else:
                 tests.append(NO_NULL)
-                continue
-            prior = prior_to_test(model, first)
-            test = NullTest(model, some, prior, values[:, own], parameters, loadings[own])
-            tests.append(test.obstacle or test)
-            detail = first.contrast and (first.at or (first.effect, first.term) in several)
-            (leading if first.measure in model.headline and not detail else others).append(test)
-        work = model.settings.bf_effort * (WORK + WORK_A_TRIAL * len(model.trials))
-        sweeps = self.share * (work / model.sweep_cost - FIT_SWEEPS)
-        refine([leading, others], sweeps, np.random.default_rng(0))
         return tests
+
+    def _results(self) -> list[list[Result]]:
+        """Extra sampling goes first to the averages and to each term as a whole."""
+        if self.found:
+            return self.found
+        model = self.fit.model
+        several = {(some[0].effect, some[0].term) for some in model.spanning}
+        leading: list[NullTest] = []
+        others: list[NullTest] = []
+        for test in self._tests:
+            if isinstance(test, NullTest):
+                first = test.quantities[0]
+                part = first.contrast and (first.effect, first.term) in several
+                detail = part or (first.term and first.at) or first.measure not in model.headline
+                (others if detail else leading).append(test)
+        if leading or others:
+            work = model.settings.bf_effort * (WORK + WORK_A_TRIAL * len(model.trials))
+            refine(
+                [leading, others], work / model.sweep_cost - FIT_SWEEPS, np.random.default_rng(0)
+            )
+        self.found.extend(map(_at_each_width, self._tests))
+        return self.found
 
 
 def _as_differences(model: Model, spanning: Sequence[Quantity]) -> list[Quantity]:
@@ -144,39 +168,39 @@ def _as_differences(model: Model, spanning: Sequence[Quantity]) -> list[Quantity
     return [replace(q, weights={q.measure: stretch * q.weights[q.measure]}) for q in spanning]
 
 
-def _table(tests: Sequence[NullTest | str]) -> pd.DataFrame:
-    table = pd.DataFrame([_rows(test)[STATED] for test in tests], columns=COLUMNS)
+def _table(results: Sequence[Sequence[Result]]) -> pd.DataFrame:
+    table = pd.DataFrame([by_width[STATED] for by_width in results], columns=COLUMNS)
     return table.astype(dict(zip(COLUMNS, [float, float, "str", "str"], strict=True)))
 
 
-def _rows(test: NullTest | str) -> list[dict[str, Any]]:
-    """The `COLUMNS` at each width."""
+def _at_each_width(test: NullTest | str) -> list[Result]:
     if isinstance(test, str):
-        results = [(math.nan, math.nan, "", test)] * len(WIDTHS)
+        return [(None, None, "", test)] * len(WIDTHS)
+    if test.likelihood:
+        values = map(_reported, *test.log_bayes_factors())
     else:
-        if test.likelihood:
-            values = [_reported(*pair) for pair in zip(*test.log_bayes_factors(), strict=True)]
-        else:
-            values = [_bound(low, math.inf) for low in test.lower_bounds]
-        results = [(*v[:2], str(prior), v[2]) for v, prior in zip(values, test.priors, strict=True)]
-    return [dict(zip(COLUMNS, result, strict=True)) for result in results]
+        values = map(_bound, test.lower_bounds)
+    return [
+        (value, error, str(prior), note)
+        for (value, error, note), prior in zip(values, test.priors, strict=True)
+    ]
 
 
-def _reported(log: float, error: float) -> tuple[float, float, str]:
+def _reported(log: float, error: float) -> tuple[float | None, float | None, str]:
     beyond = abs(log) - SURE * error > math.log(LARGEST)
     if error > (PRECISE if beyond else USABLE):
         return _bound(log - SURE * error, log + SURE * error)
     return float(f"{math.exp(log):.3g}"), float(f"{error:.2g}"), ""
 
 
-def _bound(low: float, high: float) -> tuple[float, float, str]:
+def _bound(low: float, high: float = math.inf) -> tuple[float | None, float | None, str]:
     """A round number on the safe side of logs that lie wholly above or below 0."""
     if not (low > 0 or high < 0):
-        return math.nan, math.nan, UNRESOLVED
+        return None, None, UNRESOLVED
     size = max(
         step for step in (1, 3, 10, 30, 100, 300, LARGEST) if math.log(step) < max(low, -high)
     )
-    return (size, math.nan, LOWER) if low > 0 else (1 / size, math.nan, UPPER)
+    return (size, None, LOWER) if low > 0 else (1 / size, None, UPPER)
 
 
 def _posterior(test: NullTest, prior: Prior) -> dict[str, float]:

@@ -49,7 +49,9 @@ class Likelihood:
         About the likelihood's SD, in the direction where that is least.
     """
 
-    def __init__(self, values: np.ndarray, prior_sd: float, finest: float, roughness: float) -> None:
+    def __init__(
+        self, values: np.ndarray, prior_sd: float, finest: float, roughness: float
+    ) -> None:
         self.size = values.shape[1]
         covariance = np.atleast_2d(np.cov(values.T))
         sd = np.sqrt(np.linalg.eigvalsh(covariance)[0])
@@ -61,7 +63,9 @@ class Likelihood:
         self.edges = self.step * np.arange(low // self.step, high // self.step + 2)
         self.points = self.edges[1:] - self.step / 2
         self._knots = np.arange(low / self.unit - 2 * SPACING, high / self.unit + 2, SPACING)
-        self._distance = np.linalg.norm(np.linalg.solve(covariance, values.mean(axis=0))) * self.unit
+        self._distance = (
+            np.linalg.norm(np.linalg.solve(covariance, values.mean(axis=0))) * self.unit
+        )
         self._basis, self._at_zero = self._columns(self.points), self._columns(np.zeros(1))[0]
         self._offset = self._sphere(self.points, self._distance)
         self._penalty = self._penalised(roughness)

@@ -58,7 +58,9 @@ def load_fit(path: Path) -> Fit:
         trials, description["method"], **description["formulas"], **description["settings"]
     )
     rest = tree.drop_nodes("trials")
-    return Fit(model, rest if "posterior" in rest else None)
+    fit = Fit(model, rest if "posterior" in rest else None)
+    fit.weighed.found.extend(description.get("bayes_factors", ()))
+    return fit
 
 
 def _is_fit(path: Path) -> bool:
@@ -75,6 +77,7 @@ def _description(fit: Fit) -> dict[str, Any]:
         "method": fit.method,
         "settings": asdict(fit.model.settings),
         "formulas": coding.formulas,
+        "bayes_factors": fit.weighed.found,
         "predictors": {
             "factors": [factor.name for factor in coding.factors],
             "covariates": [covariate.name for covariate in coding.covariates],

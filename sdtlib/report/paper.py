@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sdtlib.analysis.evidence_wording import bayes_factor_words, region_words
 from sdtlib.analysis.findings import findings, interval_name, quoted
 from sdtlib.analysis.results import Analysis
 from sdtlib.base.markup import escape, listing, number
@@ -39,7 +40,7 @@ def method(analysis: Analysis) -> str:
         sample += f", after excluding {escape(listing(excluded))}"
     fit = analysis.fit
     how = _classical(fit) if fit.posterior is None else _bayesian(fit)
-    return sentences(f"{sample}.", how, scale_note(analysis), _comparisons(fit))
+    return sentences(f"{sample}.", how, scale_note(analysis), _comparisons(fit), _evidence(fit))
 
 
 def results(analysis: Analysis) -> list[str]:
@@ -110,6 +111,14 @@ def _bayesian(fit: Fit) -> str:
             "{cite:p}`box1973`."
         )
     return sentences(*parts)
+
+
+def _evidence(fit: Fit) -> str:
+    region = region_words(fit).removesuffix(".")
+    return sentences(
+        escape(bayes_factor_words(fit)) if fit.evidence()["bf10"].notna().any() else "",
+        region and f"{region} {{cite:p}}`kruschke2018`.",
+    )
 
 
 def _comparisons(fit: Fit) -> str:

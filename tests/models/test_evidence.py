@@ -1,0 +1,193 @@
+import numpy as np
+import pandas as pd
+import pytest
+from marginal_likelihood import bayes_factor
+from scipy import stats
+from scipy.special import log_ndtr, logsumexp
+
+import sdtlib
+from sdtlib.models.equivalence import verdict
+from sdtlib.models.likelihood import Likelihood
+
+
+def exact(dprimes, criteria, people=1, repeats=200):
+    """Every person's counts are those that each condition's d′ and c lead one to expect."""
+    cells = range(people), range(len(dprimes)), (-0.5, 0.5), range(repeats)
+    table = pd.MultiIndex.from_product(cells, names=["participant", "level", "signal", "k"])
+    table = table.to_frame(index=False)
+    z = table["signal"] * np.take(dprimes, table["level"]) - np.take(criteria, table["level"])
+    table["response"] = ((table.pop("k") + 0.5) / repeats < stats.norm.cdf(z)).astype(int)
+    return table.assign(condition=table.pop("level").map("level {}".format))
+
+
+def row_of(table, effect, contrast=None):
+    rows = table[table["effect"] == effect]
+    return rows.iloc[0] if contrast is None else rows[rows["contrast"] == contrast].iloc[0]
+
+
+def likelihood_of_difference(trials, differences):
+    """Of the GLM's difference in d′, on a grid: each condition's c and the average d′ are summed out.
+
+    The priors of the averages and of the difference in c are too wide to matter here.
+    """
+    counts = trials.groupby(["condition", "signal"])["response"].agg(["sum", "size"]).to_numpy()
+    criterion, average = np.linspace(-1, 1, 81)[:, None, None], np.linspace(0, 2.5, 81)[:, None]
+    total = stats.norm.logpdf(average, 0, 2)
+    for half, cells in zip((-0.5, 0.5), counts.reshape(2, 2, 2), strict=True):
+        logs = 0
+        for signal, (yes, shown) in zip((-0.5, 0.5), cells, strict=True):
+            z = signal * (average + half * differences) - criterion
+            logs = logs + yes * log_ndtr(z) + (shown - yes) * log_ndtr(-z)
+        total = total + logsumexp(logs, axis=0)
+    return np.exp(logsumexp(total, axis=0) - total.max())
+
+
+@pytest.mark.parametrize(
+    ("difference", "written", "prior"),
+    [
+        (0.0, None, stats.norm(0, 0.5)),
+        (0.6, None, stats.norm(0, 0.5)),
+        (0.8, None, stats.norm(0, 0.5)),
+        (0.0, "normal(0,20)", stats.norm(0, 20)),
+        (0.6, "cauchy(0,0.3)", stats.cauchy(0, 0.3)),
+        (0.1, "normal(0.6,0.1)", stats.norm(0.6, 0.1)),
+        (0.6, "halfnormal(0.3)", stats.halfnorm(0, 0.3)),
+        (0.9, "normal(0,1)<0", stats.truncnorm(-np.inf, 0)),
+    ],
+)
+def test_a_bayes_factor_and_its_posterior_match_numerical_integration(difference, written, prior):
+    trials = exact([0.8, 0.8 + difference], [0, 0])
+    own = [f"dprime_diff={written}"] if written else []
+    fit = sdtlib.fit(trials, "glm", prior=own, seed=1)
+    grid = np.arange(-1.5, 2, 0.01) + 0.005
+    likelihood = likelihood_of_difference(trials, np.r_[0, grid])
+    shares = likelihood[1:] / likelihood[0] * prior.pdf(grid) * 0.01
+    row = row_of(fit.evidence(), "dprime_diff")
+    assert row["bf10"] == pytest.approx(shares.sum(), rel=0.1)
+    assert row["bf10_error"] <= 0.04
+    if written:
+        assert row["estimate"] == pytest.approx(
+            np.average(grid, weights=shares), abs=row["se"] / 10
+        )
+    else:
+        for width in fit.sensitivity().query("effect == 'dprime_diff'").itertuples():
+            wider = likelihood[1:] / likelihood[0] * stats.norm.pdf(grid, 0, 0.5 * width.width)
+            assert width.bf10 == pytest.approx(wider.sum() * 0.01, rel=0.15)
+            if np.isfinite(width.estimate):
+                assert width.estimate == pytest.approx(np.average(grid, weights=wider), abs=0.03)
+
+
+def test_contrasts_conditions_and_overall_tests_match_marginal_likelihoods():
+    fit = sdtlib.fit(exact([0.8, 1.0, 1.5], [0, 0.05, 0.2]), "glm", seed=1)
+    model = fit.model
+    for quantity, row in zip(model.effects[1:], fit.evidence()[1:].itertuples(), strict=True):
+        scale = {"criterion": 0.5, "dprime_diff": 0.5, "criterion_diff": 0.25}[row.effect]
+        expected = bayes_factor(model, model.grid.coefficients([quantity]), scale, 20)[0]
+        assert row.bf10 == pytest.approx(expected, rel=0.1), row
+    for term, scale in (("dprime", 0.5), ("criterion", 0.25)):
+        places = model.coding.places([t for t in model.coding.terms[2:] if t.measure == term])
+        expected = bayes_factor(model, np.eye(6)[places], scale, 20)[0]
+        assert row_of(fit.overall_evidence(), f"{term}_diff")["bf10"] == pytest.approx(
+            expected, 0.1
+        )
+    expected = bayes_factor(model, model.grid.coefficients(model.conditions[-1:]), 0.5, 20)[0]
+    assert fit.evidence(by_condition=True)["bf10"].iloc[-1] == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("method", ["glmm", "hierarchical"])
+def test_the_heavy_tails_of_six_people_are_followed(method):
+    criteria = [0.3, 0.4, 0.55, 0.6, 0.7, 0.9]
+    people = [exact([1], [c], repeats=60).assign(participant=k) for k, c in enumerate(criteria)]
+    trials = pd.concat(people, ignore_index=True).drop(columns="condition")
+    row = row_of(sdtlib.fit(trials, method, seed=1).evidence(), "criterion")
+    expected, error = bayes_factor(sdtlib.fit(trials, seed=1).model, np.array([1.0, 0]), 0.5, 3000)
+    assert error < 0.03
+    assert row["bf10"] == pytest.approx(expected, rel=0.1)
+    # A normal fitted to the draws would be out by a factor of thousands.
+    assert stats.norm.pdf(0, row["estimate"], row["se"]) < 1e-3 / expected
+
+
+def test_errors_are_as_large_as_the_misses():
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(40):
+        values = 2.5 + rng.standard_t(15, (4000, 1))
+        curve = Likelihood(values, np.inf, 1, 0.35)
+        curve.add(curve.bins(values), np.ones(4000), np.zeros(len(curve.points)))
+        [log], [error] = curve.log_bayes_factors(np.log([np.full(len(curve.points), curve.step)]))
+        scores.append((log + stats.t.logpdf(2.5, 15)) / error)
+    assert 0.7 < np.sqrt(np.mean(np.square(scores))) < 1.3
+
+
+def test_d_a_matches_the_density_of_a_long_run():
+    design = sdtlib.Design(participants=2, items=400, dprime=0.5, dprime_diff=0.05, signal_sd=1.3)
+    trials = sdtlib.simulate_ratings(design, sdtlib.RatingScale(points=4), seed=2)
+    trials = trials.drop(columns="item").assign(participant=0)
+    row = row_of(table := sdtlib.fit(trials, "ratings", seed=2).evidence(), "d_a_diff")
+    draws = sdtlib.fit(trials, "ratings", draws=50_000, seed=1).draws()[:, row.name]
+    near = abs(draws) < row["se"] / 8
+    assert near.sum() > 1000
+    weights = stats.norm.pdf(draws, 0, 0.5) / stats.norm.pdf(draws, 0, 2)
+    expected = weights.mean() * stats.norm.pdf(0, 0, 2) / (near.mean() / (row["se"] / 4))
+    assert row["bf10"] == pytest.approx(expected, rel=0.1)
+    assert list(table["bf10"].isna()) == list(table["effect"].str.match("sigma|a_z"))
+
+
+def test_what_cannot_be_resolved_is_a_bound_on_the_safe_side():
+    trials = exact([0.8, 1.7], [0, 0])
+    fit = sdtlib.fit(trials, "glm", seed=1, bf_effort=0)
+    average, difference = (row_of(fit.evidence(), name) for name in ("dprime", "dprime_diff"))
+    assert (average["bf10"], average["bf10_note"]) == (1000, "lower bound")
+    expected = bayes_factor(fit.model, np.eye(4)[3], 0.5, 20)[0]
+    assert difference["bf10_note"] == "lower bound"
+    assert 1 < difference["bf10"] < expected
+
+
+def test_flat_priors_and_point_estimates_say_why_they_have_none():
+    trials = exact([0.8, 1.2], [0, 0], people=3, repeats=40)
+    for options, reason in (
+        ({"priors": "brms"}, "flat"),
+        ({"method": "point"}, "point estimates"),
+        ({"draws": 2}, "too few"),
+    ):
+        row = row_of(sdtlib.fit(trials, seed=1, **options).evidence(), "dprime_diff")
+        assert np.isnan(row["bf10"]) and reason in row["bf10_note"]
+    own = sdtlib.fit(trials, priors="brms", prior="dprime_diff=normal(0,0.5)", seed=1)
+    assert row_of(own.evidence(), "dprime_diff")["bf10"] > 0
+
+
+def test_no_conclusion_on_a_slope_depends_on_its_unit():
+    trials = exact([1], [0], repeats=400).drop(columns="condition")
+    seconds = np.random.default_rng(0).normal(1, 0.2, len(trials))
+    rows = [
+        row_of(
+            sdtlib.fit(trials.assign(lag=lag), "glm", dprime="lag", seed=1).evidence(rope=0.2),
+            "dprime_slope",
+        )
+        for lag in (seconds, 1000 * seconds)
+    ]
+    for name in ("bf10", "p_rope"):
+        assert rows[0][name] == pytest.approx(rows[1][name], rel=0.05)
+    assert rows[0]["rope"] == pytest.approx(1000 * rows[1]["rope"])
+
+
+@pytest.mark.parametrize("method", ["glm", "point"])
+def test_the_three_verdicts(method):
+    fit = sdtlib.fit(exact([1, 1.02, 1.25, 2], [0] * 4, repeats=1500), method, seed=1, bf_effort=0)
+    rows = fit.evidence(rope=0.2).query("effect == 'dprime_diff'")[:3]
+    assert list(rows["verdict"]) == ["equivalent", "undecided", "different"]
+    if method == "glm":
+        normal = stats.norm(rows["estimate"], rows["se"])
+        assert list(rows["p_rope"]) == pytest.approx(normal.cdf(0.2) - normal.cdf(-0.2), abs=0.03)
+    assert verdict(np.nan, np.nan, 0.2) == "undecided"
+    with pytest.raises(sdtlib.InputError, match="rope"):
+        fit.evidence(rope=-1)
+
+
+def test_a_saved_fit_keeps_its_bayes_factors_without_sampling_again(tmp_path, monkeypatch):
+    fit = sdtlib.fit(exact([0.8, 1.4], [0, 0]), "glm", seed=1, rope=0.1)
+    before = fit.evidence(), fit.sensitivity()
+    fit.save(tmp_path / "fit.nc")
+    monkeypatch.delattr("sdtlib.models.evidence.refine")
+    loaded = sdtlib.load(tmp_path / "fit.nc")
+    pd.testing.assert_frame_equal(loaded.evidence(), before[0])
+    pd.testing.assert_frame_equal(loaded.sensitivity(), before[1])
