@@ -1,0 +1,17 @@
+"""The quicker chapters' prose at both ends of every range. `sdt vary` takes a wider sample."""
+
+import subprocess
+import sys
+
+#: Those that run in a few seconds without NUTS, when they have the fewest draws and replications.
+QUICK = ["sdt_primer", "decision_theory", "davis_experiment", "joint_model", "cost_of_bias"]
+
+
+def test_no_run_crashes_or_talks_nonsense(tmp_path):
+    command = [sys.executable, "-m", "sdtlib", "vary", *QUICK, "--runs", "2", "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == 0, done.stderr
+    proofs = {name: (tmp_path / f"{name}.md").read_text(encoding="utf-8") for name in QUICK}
+    assert all("> **Run 2**" in text for text in proofs.values())
+    assert "-p stake 0.01 " in proofs["cost_of_bias"]
+    assert "-p rope 1.0 " in proofs["joint_model"]
