@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, ndtr, ndtri, stdtrit
@@ -32,6 +33,8 @@ LARGEST = 1000
 SURE = 3
 #: An effect further from 0 than this many of its likelihood's SDs gets a bound at most.
 FURTHEST = 15
+#: A prior whose mean is this many of its scales from 0 keeps the draws far from there.
+FAR = 3
 #: Draws in each of an anchored run's four chains, and the most runs for one effect.
 FEWEST_DRAWS, MOST_DRAWS, MOST_RUNS = 400, 1500, 16
 #: A run is of no use if its weights leave less than this share of its draws.
@@ -46,26 +49,51 @@ class NullTest:
 
     Attributes
     ----------
-    values, parameters
-        The fit's draws of the quantities, and of the model's `Model.population`.
-    loadings, offset
+    values, population
+        Draws of the quantities, and of the model's `Model.population`.
+    slopes
         The first as a linear function of the second. That is exact for all but dₐ.
+    population_priors
+        Those that the draws were made under.
+    used, parameters, loadings, fitted
+        The places of the parameters that the quantities depend on, and their part of those three.
     """
 
     model: Model
     quantities: Sequence[Quantity]
     prior: Prior
     values: np.ndarray
-    parameters: np.ndarray
-    loadings: np.ndarray
+    population: np.ndarray
+    slopes: np.ndarray
+    population_priors: Sequence[Prior]
     runs: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
-        self.offset = self.values.mean(axis=0) - self.loadings @ self.parameters.mean(axis=0)
-        sizes = np.linalg.norm(self.loadings, axis=0) * self.parameters.std(axis=0)
-        self.used = np.flatnonzero(sizes > 1e-6 * sizes.max())
-        self.fitted = [self.model.population_priors[j] for j in self.used]
-        self.loadings, self.parameters = self.loadings[:, self.used], self.parameters[:, self.used]
+        self.offset = self.values.mean(axis=0) - self.slopes @ self.population.mean(axis=0)
+        sizes = np.linalg.norm(self.slopes, axis=0) * self.population.std(axis=0)
+        self.used = np.flatnonzero(sizes > 1e-6 * sizes.max()).tolist()
+        self.fitted = [self.population_priors[j] for j in self.used]
+        self.loadings, self.parameters = self.slopes[:, self.used], self.population[:, self.used]
+
+    def untied(self, rng: np.random.Generator) -> Self:
+        """The same test from a new run, if the effect's own prior kept the fit's draws far from 0.
+
+        Such draws say little about the likelihood there, and a wide prior's say much.
+        """
+        place = self.used[np.argmax(abs(self.loadings[0]))]
+        own, first = self.population_priors[place], self.quantities[0]
+        alone = len(self.used) == 1 or (first.measure == "d_a" and not first.at)
+        if not alone or abs(own.mean) < FAR * own.scale or self.model.sweep_cost == math.inf:
+            return self
+        priors = list(self.population_priors)
+        priors[place] = Prior(scale=2 + abs(own.mean))
+        try:
+            drawn = self.model.sample_under(priors, rng, MOST_DRAWS)[0]
+        except ConvergenceError:
+            return self
+        values = self.model.draws_of(drawn, self.quantities)
+        population = self.model.population(drawn)
+        return replace(self, values=values, population=population, population_priors=priors)
 
     @cached_property
     def obstacle(self) -> str:
@@ -151,7 +179,7 @@ class NullTest:
         mass = self._mass(curve, anchor)
         mass[self._fitted_mass == -np.inf] = -np.inf
         proposal = self._independent(anchor, curve.shares(mass) @ curve.points)
-        priors = list(self.model.population_priors)
+        priors = list(self.population_priors)
         for place, prior in zip(self.used, proposal, strict=True):
             priors[place] = prior
         self.runs += 1
@@ -220,7 +248,7 @@ class NullTest:
             ]
         possible = np.where(self._fitted_mass > -np.inf, 0, -np.inf)
         errors = self.log_bayes_factors()[1]
-        worst = self._test_masses[[STATED, np.argmax(errors / ALLOWED)]]
+        worst = self._test_masses[[STATED, int(np.argmax(errors / ALLOWED))]]
 
         def variance(anchor: Prior) -> float:
             after = curve.variances_after(worst, self._mass(curve, anchor) + possible, draws)

@@ -125,14 +125,22 @@ class Evidence:
         if len(parameters) < max(MIN_ESS, 2 * parameters.shape[1]):
             return [FEW_DRAWS] * len(hypotheses)
         values = self.fit.draws([quantity for some in hypotheses for quantity in some])
-        loadings = np.linalg.lstsq(parameters - parameters.mean(axis=0), values, rcond=None)[0].T
+        slopes = np.linalg.lstsq(parameters - parameters.mean(axis=0), values, rcond=None)[0].T
         tests: list[NullTest | str] = []
         end = 0
         for some in hypotheses:
             own = slice(end, end := end + len(some))
             if some[0].measure in TESTED:
                 prior = prior_to_test(model, some[0])
-                test = NullTest(model, some, prior, values[:, own], parameters, loadings[own])
+                test = NullTest(
+                    model,
+                    some,
+                    prior,
+                    values[:, own],
+                    parameters,
+                    slopes[own],
+                    model.population_priors,
+                )
                 tests.append(test.obstacle or test)
             else:
                 tests.append(NO_NULL)
@@ -142,11 +150,12 @@ class Evidence:
         """Extra sampling goes first to the averages and to each term as a whole."""
         if self.found:
             return self.found
-        model = self.fit.model
+        model, rng = self.fit.model, np.random.default_rng(0)
+        tests = [test if isinstance(test, str) else test.untied(rng) for test in self._tests]
         several = {(some[0].effect, some[0].term) for some in model.spanning}
         leading: list[NullTest] = []
         others: list[NullTest] = []
-        for test in self._tests:
+        for test in tests:
             if isinstance(test, NullTest):
                 first = test.quantities[0]
                 part = first.contrast and (first.effect, first.term) in several
@@ -154,10 +163,8 @@ class Evidence:
                 (others if detail else leading).append(test)
         if leading or others:
             work = model.settings.bf_effort * (WORK + WORK_A_TRIAL * len(model.trials))
-            refine(
-                [leading, others], work / model.sweep_cost - FIT_SWEEPS, np.random.default_rng(0)
-            )
-        self.found.extend(map(_at_each_width, self._tests))
+            refine([leading, others], work / model.sweep_cost - FIT_SWEEPS, rng)
+        self.found.extend(map(_at_each_width, tests))
         return self.found
 
 

@@ -165,7 +165,7 @@ class Hierarchical(Model):
         row = self._rows[self.coding.groups["participant"].codes, cell // 2]
         if "d" not in draws or (row < 0).any():
             return None
-        z = self._predictor(draws, rng.integers(len(draws["d"])), row, cell % 2)
+        z = self._predictor(draws, int(rng.integers(len(draws["d"]))), row, cell % 2)
         return {"response": (rng.random(len(cell)) < ndtr(z)).astype(np.int64)}
 
     def has_effects(self, draws: Draws) -> bool:

@@ -122,12 +122,12 @@ def _distribution(text: str, found: re.Match[str]) -> Prior:
     names, fixed = FAMILIES[family]
     try:
         numbers = map(float, (found["numbers"] or "").replace("−", "-").split(","))
-        values = dict(zip(names, numbers, strict=True))
+        values: dict[str, Any] = dict(zip(names, numbers, strict=True))
     except ValueError:
         raise InputError(
             f"In '{text}', write {family}({', '.join(names)}), with a number for each."
         ) from None
-    prior = Prior(**{"sign": SIGNS[found["side"]]} | values | fixed)
+    prior = replace(Prior(scale=1, sign=SIGNS[found["side"]]), **values | fixed)
     if prior.scale == math.inf:
         raise InputError(f"'{text}' is a flat prior. Give it a width, as in {EXAMPLE}.")
     if not (prior.scale > 0 and prior.nu >= 1 and math.isfinite(prior.mean)):

@@ -87,7 +87,9 @@ def figure_caption(table: pd.DataFrame) -> str:
     if table["bf10_note"].isin([LOWER, UPPER]).any() or (table["bf10"] > LARGEST).any():
         parts.append("A triangle points to a value beyond it.")
     if "verdict" in table:
-        parts.append("The other symbols give the verdict on equivalence under that prior.")
+        parts.append(
+            "The other symbols give the verdict on equivalence under that prior; a grey one has none."
+        )
     if len(table.drop_duplicates(LABELS)) > MOST_PANELS:
         parts.append(f"Only the first {MOST_PANELS} effects are drawn.")
     return sentences(*parts)

@@ -26,7 +26,7 @@ def row_of(table, effect, contrast=None):
 
 
 def likelihood_of_difference(trials, differences):
-    """Of the GLM's difference in d′, on a grid: each condition's c and the average d′ are summed out.
+    """Of the GLM's difference in d′, with each condition's c and the average d′ summed out.
 
     The priors of the averages and of the difference in c are too wide to matter here.
     """
@@ -51,6 +51,7 @@ def likelihood_of_difference(trials, differences):
         (0.0, "normal(0,20)", stats.norm(0, 20)),
         (0.6, "cauchy(0,0.3)", stats.cauchy(0, 0.3)),
         (0.1, "normal(0.6,0.1)", stats.norm(0.6, 0.1)),
+        (0.6, "normal(0.7,0.03)", stats.norm(0.7, 0.03)),
         (0.6, "halfnormal(0.3)", stats.halfnorm(0, 0.3)),
         (0.9, "normal(0,1)<0", stats.truncnorm(-np.inf, 0)),
     ],

@@ -57,3 +57,8 @@ def test_a_missing_bayes_factor_has_its_reason(options, reason):
 
 def test_rough_bayes_factors_are_pointed_out():
     assert "--bf-effort 10" in sdtlib.analyze(TRIALS, ["glmm"], bf_effort=0).notes[-1]
+
+
+def test_a_confident_prior_on_sensitivity_leaves_the_data_to_show_it():
+    analysis = sdtlib.analyze(TRIALS, ["glmm"], prior="dprime=normal(1.2,0.05)")
+    assert finding_on(analysis, "dprime").found
