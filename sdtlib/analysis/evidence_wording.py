@@ -171,7 +171,7 @@ def leading(fit: Fit) -> pd.DataFrame:
     places = [order.index(pair) for pair in zip(rows["effect"], rows["term"], strict=True)]
     rows = rows.iloc[np.argsort(places, kind="stable")]
     headline = [Quantity(effect, {}).measure in fit.model.headline for effect in rows["effect"]]
-    return rows[headline].fillna({"verdict": ""}).reset_index(drop=True)
+    return rows.loc[headline].fillna({"verdict": ""}).reset_index(drop=True)
 
 
 def prior_words(prior: Prior) -> str:

@@ -147,7 +147,7 @@ class _Writer:
     def findings(self) -> list[Finding]:
         tests = {(row.effect, row.term): row for row in self.fit.overall_evidence().itertuples()}
         offered = Counter((q.effect, q.term) for q in self.fit.model.offered if not q.at)
-        result = []
+        result: list[Finding] = []
         for (effect, term), count in offered.items():
             if Quantity(effect, {}).measure not in self.fit.model.headline and effect != "sigma":
                 continue

@@ -76,7 +76,8 @@ def plot_conditions(
                 bars = ax.vlines if upright else ax.hlines
                 bars(own["position"], own["low"], own["high"], color=f"C{k}")
             if scores is not None and measure in scores:
-                dots = scores[["condition", measure]].join(rows, on="condition", how="inner")
+                where = rows[["position", "line"]]
+                dots = scores[["condition", measure]].join(where, on="condition", how="inner")
                 spread = DODGE / len(lines) / 4
                 beside = np.random.default_rng(0).uniform(0.4 * spread, 1.6 * spread, len(dots))
                 ax.scatter(

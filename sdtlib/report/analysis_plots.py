@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from scipy.special import ndtr
 
 from sdtlib.analysis.results import Analysis
-from sdtlib.design.quantities import Quantity, effect_label
+from sdtlib.design.quantities import LABELS, Quantity, effect_label
 from sdtlib.models.methods import METHODS
 from sdtlib.models.plot import MARKERS, fitted_labels, legend, plot_conditions
 from sdtlib.report import roc_plots, style
@@ -31,7 +31,7 @@ def conditions(analysis: Analysis) -> np.ndarray:
 
 def methods(estimates: pd.DataFrame, sensitivity: str = "d′") -> np.ndarray:
     """A panel for each effect, with every method's interval. Titles call d′ ``sensitivity``."""
-    keys = [name for name in ("effect", "term", "contrast") if name in estimates]
+    keys = [name for name in LABELS if name in estimates]
     tables = [rows for _, rows in estimates.groupby(keys, sort=False)][:MAX_PANELS]
     panels, titles = _by_method(tables), []
     for ax, rows in zip(panels, tables, strict=False):
@@ -40,7 +40,8 @@ def methods(estimates: pd.DataFrame, sensitivity: str = "d′") -> np.ndarray:
         name = sensitivity if measure == "dprime" else effect_label(measure)
         if first["effect"].endswith("_slope"):
             name = f"Slope of {name}"
-        titles.append(", ".join(filter(None, [name, term.replace(":", " × "), first["contrast"]])))
+        parts = [name, term.replace(":", " × "), first["contrast"], first.get("at", "")]
+        titles.append(", ".join(filter(None, parts)))
         if first["effect"] != "dprime" or rows["low"].min() < 0.2:
             ax.axvline(0, color=GREY, linestyle=":", linewidth=1)
     for ax, title in zip(panels, fitted_labels(titles, 30, 3), strict=False):

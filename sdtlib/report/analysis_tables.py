@@ -24,7 +24,8 @@ def own_scores(analysis: Analysis) -> pd.DataFrame:
     """Each person's own values in each condition, where they mean what the fit's measures do."""
     model = analysis.fit.model
     if analysis.ratings and "sigma" in model.measures:
-        return analysis.ratings.participants
+        # A factor may be called "criterion", and is then no score.
+        return analysis.ratings.participants.drop(columns=analysis.coding.conditions.columns[1:])
     if model.method.needs_ratings:
         return analysis.participants[["participant", "condition"]]
     return analysis.participants
@@ -134,10 +135,13 @@ def comparable(analysis: Analysis) -> pd.DataFrame:
     """Every method's estimates of sensitivity, all called ``dprime``, and of c.
 
     The averages come first, and then each term's first contrast, before any term's second.
+    Simple effects stand in if an empty cell has left nothing else.
     """
-    tables = []
+    estimates, tables = analysis.estimates, []
+    if (marginal := estimates["at"] == "").any():
+        estimates = estimates[marginal]
     for method, fit in analysis.fits.items():
-        rows = analysis.estimates[analysis.estimates["method"] == method].query("at == ''")
+        rows = estimates[estimates["method"] == method]
         names = {"criterion": "criterion", fit.model.measures[0]: "dprime"}
         renamed = {
             old + suffix: new + suffix

@@ -7,7 +7,7 @@ from sdtlib.analysis.pilot import UNKNOWN, pilot_text
 from sdtlib.analysis.results import Analysis
 from sdtlib.base.markup import escape, listing, number
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
-from sdtlib.design.quantities import effect_label
+from sdtlib.design.quantities import LABELS, effect_label
 from sdtlib.models.fit import Fit
 from sdtlib.models.methods import METHODS
 from sdtlib.models.printing import counted
@@ -16,7 +16,6 @@ from sdtlib.report.analysis_plots import MAX_PANELS
 from sdtlib.report.analysis_tables import comparable
 from sdtlib.report.headline import bullets, sentences, some
 
-KEYS = ["effect", "term", "contrast"]
 #: How a method can mislead where people or items differ.
 WEAKNESSES = {
     "glm": "It takes every trial to be independent. Where people or items differ, that makes it "
@@ -45,7 +44,7 @@ def other_methods(analysis: Analysis) -> str:
             words = "in this design, the same model."
         else:
             both = ours.merge(
-                table[table["method"] == fit.method], on=KEYS, suffixes=("", "_other")
+                table[table["method"] == fit.method], on=LABELS, suffixes=("", "_other")
             )
             words = sentences(_overall(fit, both), _weaknesses(analysis, fit), _verdicts(both))
         lines.append(f"**{fit.model.method.label}**: {words}")
@@ -63,7 +62,7 @@ def other_methods(analysis: Analysis) -> str:
 
 def methods_caption(analysis: Analysis) -> str:
     """For the figure of every method's estimates."""
-    count = len(comparable(analysis).drop_duplicates(KEYS))
+    count = len(comparable(analysis).drop_duplicates(LABELS))
     cut = f"These are {MAX_PANELS} of the {count} effects in `estimates.csv`."
     return sentences(
         "Each method's estimates and 95% intervals.", cut if count > MAX_PANELS else ""
@@ -163,6 +162,7 @@ def _verdicts(both: pd.DataFrame) -> str:
     for row in both.dropna(subset=["low", "low_other"]).itertuples():
         if side(row.low, row.high) != side(row.low_other, row.high_other):
             measure = "sensitivity" if row.effect.startswith("dprime") else "c"
-            what = escape(row.contrast or f"the slope on {row.term}")
+            what = row.contrast or f"the slope on {row.term}"
+            what = escape(f"{what}, at {row.at}" if row.at else what)
             names.append(f"{measure} ({what})" if row.term else f"overall {measure}")
     return f"Its verdict differs on {some(names, 3)}." if names else ""

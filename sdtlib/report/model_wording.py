@@ -54,6 +54,10 @@ def predictors(fit: Fit) -> str:
     of_dprime, of_criterion = (some(names, 2 * MOST_TERMS) for names in terms.values())
     if terms["dprime"] == terms["criterion"]:
         return f"Both d′ and c were modelled as depending on {of_dprime}."
+    if not terms["criterion"]:
+        return f"We modelled d′ as depending on {of_dprime}, and gave c no predictors."
+    if not terms["dprime"]:
+        return f"We modelled c as depending on {of_criterion}, and gave d′ no predictors."
     return f"The predictors of d′ were {of_dprime}, and those of c were {of_criterion}."
 
 

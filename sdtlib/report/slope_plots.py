@@ -1,7 +1,5 @@
 """How sensitivity and the criterion change with each covariate."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -19,7 +17,7 @@ from sdtlib.report.analysis_tables import own_scores
 MOST_COVARIATES, MOST_LINES, POINTS = 4, 6, 15
 
 #: A line is drawn at one level, by number, of some factors, and averages over the others.
-type Levels = Mapping[Factor, int]
+type Levels = dict[Factor, int]
 
 
 def sloped(fit: Fit) -> list[Covariate]:

@@ -77,6 +77,15 @@ DESIGNS = {
     ),
     "interaction by points": (interacting, POINT | {"dprime": "age * task + span + lag"}),
     "empty cell": (with_an_empty_cell, BOTH | {"dprime": "age * task + span"}),
+    "no main effects": (
+        lambda: yes_no({"a": "xy", "b": "lr"}).query("a != 'x' or b != 'l'"),
+        {"methods": ["point", "glm"]},
+    ),
+    "criterion only": (lambda: yes_no({"a": "xy"}), POINT | {"dprime": "1"}),
+    "factors named as measures": (
+        lambda: crossed({"criterion": "ab", "condition": "lr"}),
+        {"methods": ["ratings"]},
+    ),
     "markup": (lambda: yes_no({"_list_": MARKUP}, step=0.8), BOTH),
     "four": (lambda: yes_no({"list": ["w", "x", "y", "z"]}, step=0.6), POINT),
     "twelve": (lambda: yes_no({"list": LONG}), {"methods": ["point", "glm"]}),
@@ -103,7 +112,7 @@ DESIGNS = {
 @cache
 def _analysis(name):
     make, options = DESIGNS[name]
-    return sdtlib.analyze(make(), draws=250, **options)
+    return sdtlib.analyze(make(), draws=250, bf_effort=0, **options)
 
 
 @pytest.fixture

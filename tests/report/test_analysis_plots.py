@@ -23,7 +23,7 @@ def test_the_interaction_plot_has_every_estimate(analysis):
     panels, table = plots.conditions(analysis), analysis.best(analysis.conditions)
     for ax, measure in zip(panels, analysis.fit.model.headline, strict=True):
         values = [
-            line.get_xdata() if ax.get_xlabel() in ("d′", "c") else line.get_ydata()
+            line.get_xdata() if ax.get_xlabel() in ("d′", "dₐ", "c") else line.get_ydata()
             for line in ax.lines
         ]
         drawn = np.sort(np.concatenate(values).astype(float))
@@ -94,6 +94,8 @@ def test_the_roc_passes_through_the_point_estimates(crossed_trials, analysis_of,
 
 def test_the_other_figures_and_tables_can_be_made(analysis):
     assert len(tables.participants(analysis)) == min(12, len(analysis.participants))
+    if len(analysis.fits) > 1:
+        assert plots.methods(tables.comparable(analysis))[0].lines
     if measures := tables.shrunken(analysis):
         ax = plots.shrinkage(tables.own_scores(analysis), measures)
         assert sum(len(dots.get_offsets()) for dots in ax.collections) == 2 * len(

@@ -45,7 +45,7 @@ def test_nothing_is_nan_or_unfinished_and_every_citation_exists(analysis):
     text = everything(analysis)
     cells = [make(analysis) for make in (tables.effects, tables.conditions, tables.variability)]
     shown = text + "".join(table.to_string(index=False) for table in cells if len(table))
-    assert not re.search(r"\b(nan|NaN|None|inf)\b|∞", shown)
+    assert not re.search(r"\b(nan|NaN|None|inf|were none)\b|∞", shown)
     assert not re.search(r"\.\.|: \.|, \.| ,|\S  \S", unescape(text))
     known = "".join(bib.read_text("utf-8") for bib in book_root().glob("book/references/*.bib"))
     for keys in re.findall(r"{cite:\w}`(.+?)`", text + model_wording.in_bambi(analysis)):
