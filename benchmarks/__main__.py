@@ -14,6 +14,7 @@ from sdtlib.base.cache import versions
 
 PARTS = {
     "peers": peers.against_nutpie,
+    "ratings": peers.ratings_against_nutpie,
     "default": peers.against_default,
     "likelihood": peers.against_maximum_likelihood,
     "structures": exactness.structures,
@@ -24,27 +25,36 @@ PARTS = {
     "functions": interfaces.functions,
     "commands": interfaces.commands,
     "trials": scale.trials,
+    "analyses": scale.analyses,
     "study": scale.study,
 }
+
+
+def _data(part: str, public: peers.Data, chosen: list[str] | None) -> peers.Data:
+    simulated = cases.RATED if part == "ratings" else cases.SIMULATED
+    data = {name: make(1) for name, make in simulated.items()}
+    data |= {
+        name: table for name, table in public.items() if part != "ratings" or "rating" in table
+    }
+    return {name: table for name, table in data.items() if not chosen or name in chosen}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", choices=PARTS, help="all, by default")
-    parser.add_argument("--cases", nargs="+", help="data sets of the first three parts")
+    parser.add_argument("--cases", nargs="+", help="data sets of the first four parts")
     parser.add_argument("--data", type=Path, help="a folder with fne.csv and prm09.csv")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
-    data = {name: make(1) for name, make in cases.SIMULATED.items()}
-    data |= cases.public(arguments.data) if arguments.data else {}
-    data = {name: data[name] for name in arguments.cases or data}
+    public = cases.public(arguments.data) if arguments.data else {}
     folder = Path("_build/benchmarks")
     folder.mkdir(parents=True, exist_ok=True)
     print(platform.platform(), f"{cpu_count()} cores", versions())
     for name in arguments.parts or PARTS:
         part = PARTS[name]
-        table = pd.DataFrame(part(data) if part.__module__ == peers.__name__ else part())
+        compares = part.__module__ == peers.__name__
+        table = pd.DataFrame(part(_data(name, public, arguments.cases)) if compares else part())
         table.to_csv(folder / f"{name}.csv", index=False)
         print(f"\n{part.__doc__}\n{table.to_string(index=False, float_format='{:.4g}'.format)}")
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdtlib import Design, simulate
+from sdtlib import Design, RatingScale, simulate, simulate_ratings
 from sdtlib.design.design import PARAMETERS
 
 
@@ -33,6 +34,38 @@ SIMULATED: dict[str, Callable[[int], pd.DataFrame]] = {
 }
 
 
+def rated(seed: int, **design: Any) -> pd.DataFrame:
+    """Six ratings in one condition, with thresholds and σ that vary as in recognition memory."""
+    scale = RatingScale(points=6, sd_log_gap=0.5, sd_log_sigma=0.12)
+    return simulate_ratings(Design(conditions=1, dprime=1.4, signal_sd=1.3, **design), scale, seed)
+
+
+RATED: dict[str, Callable[[int], pd.DataFrame]] = {
+    "small": lambda seed: rated(seed, participants=12, items=40),
+    "sparse": lambda seed: rated(seed, participants=80, items=300, missing=0.9),
+}
+
+
+def factorial(participants: int, items: int, **factors: int) -> pd.DataFrame:
+    """Factors with these numbers of levels, within participants and items, and a trial's ``lag``.
+
+    They have no effect: the responses are those of one condition.
+    """
+    trials = simulate(Design(participants=participants, items=items, conditions=1), seed=1)
+    turn = trials.groupby(["participant", "signal"]).cumcount() + trials["participant"] // 2
+    for name, levels in factors.items():
+        turn, level = divmod(turn, levels)
+        trials[name] = name + level.astype(str)
+    return trials.assign(lag=np.random.default_rng(1).normal(size=len(trials)).round(3))
+
+
+def counts(participants: int) -> pd.DataFrame:
+    """Each person's four counts, from 200 trials."""
+    trials = simulate(Design(participants=participants, items=200, conditions=1), seed=1)
+    table = pd.crosstab(trials["participant"], [trials["signal"], trials["response"]])
+    return table.set_axis(["rejections", "alarms", "misses", "hits"], axis=1).reset_index()
+
+
 def public(folder: Path) -> dict[str, pd.DataFrame]:
     """Two public data sets, where the folder has them.
 
@@ -43,9 +76,10 @@ def public(folder: Path) -> dict[str, pd.DataFrame]:
         "fne": {"participant": "id", "item": "face", "signal": "isold", "response": "sayold"},
         "prm09": {"participant": "sub", "item": "item", "signal": "cond", "response": "resp >= 3"},
     }
+    recipes["prm09"]["rating"] = "resp"
     result = {}
     for name, recipe in recipes.items():
         if (path := folder / f"{name}.csv").exists():
             table = pd.read_csv(path)
-            result[name] = pd.DataFrame({key: table.eval(one) for key, one in recipe.items()})
+            result[name] = pd.DataFrame({key: table.eval(text) for key, text in recipe.items()})
     return result

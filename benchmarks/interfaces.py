@@ -11,6 +11,7 @@ import numpy as np
 
 import sdtlib
 from benchmarks.peers import timed
+from benchmarks.scale import SDT
 
 SIZES = {
     "usual": sdtlib.Design(participants=37, items=94, missing=0.03, dprime_diff=0.3),
@@ -18,14 +19,14 @@ SIZES = {
 }
 COLUMNS = {"participant": "participant", "item": "item", "condition": "condition"}
 COLUMNS |= {"signal": "signal=0.5", "response": "response=1"}
-SDT = "import sys; from sdtlib.cli import main; sys.exit(main())"
 
 
 def _calls(design: sdtlib.Design, file: Path) -> dict[str, Callable[[], Any]]:
     trials = sdtlib.simulate(design, seed=3)
     trials.to_csv(file, index=False)
     model, counts = sdtlib.bambi_model(trials), np.full(len(trials), 7)
-    ratings = sdtlib.simulate_ratings(design, seed=3).groupby(["signal", "rating"]).size()
+    rated = sdtlib.simulate_ratings(design, seed=3)
+    ratings = rated.groupby(["signal", "rating"]).size()
     return {
         "measures, a row a trial": lambda: sdtlib.measures(counts, 3, 2, 8),
         "simulate": lambda: sdtlib.simulate(design, seed=3),
@@ -38,7 +39,8 @@ def _calls(design: sdtlib.Design, file: Path) -> dict[str, Callable[[], Any]]:
         "sample": lambda: sdtlib.sample(model, seed=3),
         "fit, glm": lambda: sdtlib.fit(trials, "glm", seed=3),
         "fit, glmm": lambda: sdtlib.fit(trials, seed=3),
-        "analyze": lambda: sdtlib.analyze(trials).participants,
+        "fit_ratings": lambda: sdtlib.fit_ratings(rated, seed=3),
+        "analyze": lambda: sdtlib.analyze(trials),
         "power, 40 replications": lambda: sdtlib.power(design, 40).summary(),
     }
 
@@ -46,7 +48,9 @@ def _calls(design: sdtlib.Design, file: Path) -> dict[str, Callable[[], Any]]:
 def functions() -> Iterator[dict[str, Any]]:
     """Seconds for each function, once imported."""
     with TemporaryDirectory() as folder:
-        calls = {size: _calls(one, Path(folder, f"{size}.csv")) for size, one in SIZES.items()}
+        calls = {
+            size: _calls(design, Path(folder, f"{size}.csv")) for size, design in SIZES.items()
+        }
         for name, call in calls["usual"].items():
             call()
             yield {"call": name} | {size: timed(calls[size][name])[1] for size in SIZES}

@@ -1,7 +1,8 @@
-"""The sampler beside Bambi and a maximum-likelihood fitter, on one model in one run."""
+"""The sampler beside Bambi, PyMC and a maximum-likelihood fitter, on one model in one run."""
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import arviz_stats
@@ -13,7 +14,10 @@ import xarray as xr
 from joblib import cpu_count
 
 import sdtlib
-from tests.oracles import disagreement
+from sdtlib.models.fit import build
+from sdtlib.sampler.from_bambi import read_model
+from sdtlib.sampler.problem import Problem
+from tests.oracles import disagreement, rating_model
 
 type Data = dict[str, pd.DataFrame]
 TUNE = 300
@@ -24,27 +28,25 @@ def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tupl
     return function(*arguments, **options), time.perf_counter() - start
 
 
-def smallest_ess(fit: xr.DataTree) -> float:
-    """ArviZ's bulk ESS, at its smallest over the common effects and the SDs."""
-    names = [
-        name
-        for name in fit["posterior"]
-        if name.endswith("_sigma")
-        or (name.startswith(("Intercept", "signal", "condition")) and "|" not in name)
-    ]
-    return min(float(arviz_stats.ess(fit["posterior"][name].to_numpy())) for name in names)
+def smallest_ess(fit: xr.DataTree, names: list[str]) -> float:
+    """ArviZ's bulk ESS, at its smallest over these variables."""
+    ess = arviz_stats.ess(fit["posterior"].to_dataset()[names])
+    return min(float(values.min()) for values in ess.values())
 
 
-def ours(model: Any, **options: Any) -> tuple[float, float]:
-    """Median seconds and effective draws a second, for whole calls, over five seeds."""
-    sdtlib.sample(model, seed=0, **options)
-    runs = [timed(sdtlib.sample, model, seed=seed, **options) for seed in range(1, 6)]
-    return tuple(np.median([(took, smallest_ess(fit) / took) for fit, took in runs], axis=0))
+def ours(sample: Callable[..., xr.DataTree], **options: Any) -> tuple[float, float]:
+    """Median seconds and effective draws a second, for whole calls, over five seeds.
+
+    The ESS is the smallest over all that is returned: the population's values and the SDs.
+    """
+    names = list(sample(seed=0, **options)["posterior"])
+    runs = [timed(sample, seed=seed, **options) for seed in range(1, 6)]
+    return tuple(np.median([(took, smallest_ess(fit, names) / took) for fit, took in runs], axis=0))
 
 
-def _nutpie(compiled: Any, adaptation: str, chains: int, draws: int, limit: float | None) -> Any:
-    """The fit and its sampling time, or None if it runs past the limit."""
-    start = time.perf_counter()
+def _nutpie(compiled: Any, adaptation: str, draws: int, limit: float | None) -> Any:
+    """The fit and its sampling time, or None if it runs past the limit. Each core has a chain."""
+    start, chains = time.perf_counter(), max(2, cpu_count())
     running = nutpie.sample(
         compiled, draws=draws, tune=TUNE, chains=chains, cores=cpu_count(), seed=draws,
         adaptation=adaptation, progress_bar=False, blocking=False, save_warmup=False,
@@ -56,53 +58,69 @@ def _nutpie(compiled: Any, adaptation: str, chains: int, draws: int, limit: floa
         return None
 
 
-def against_nutpie(data: Data) -> Iterator[dict[str, Any]]:
-    """Smallest bulk ESS a second against Bambi with nutpie, and the largest disagreement with it.
+def _compare(
+    sample: Callable[..., xr.DataTree], graph: Callable[[bool], Any], problem: Problem
+) -> dict[str, Any]:
+    """Our ``sample`` beside nutpie at its best on ``graph(centred)``.
 
     Short trials choose among centred and non-centred effects and diagonal and low-rank mass
-    matrices. Bambi is not charged for those, for compiling or for building its model.
+    matrices. nutpie is not charged for those, for compiling or for building its model.
     """
+    names, pilots, limit = list(sample(seed=0)["posterior"]), [], None
+    large = len(problem.x) > 20_000
+    for centred in (True, False):
+        compiled = nutpie.compile_pymc_model(graph(centred), var_names=names)
+        for adaptation in ("diag", "low_rank"):
+            if pilot := _nutpie(compiled, adaptation, 300, limit):
+                limit = limit or min(4 * pilot[1], pilot[1] + 5)
+                rate = smallest_ess(pilot[0], names) / pilot[1]
+                pilots.append((rate, centred, adaptation, compiled))
+    _, centred, adaptation, compiled = max(pilots, key=lambda pilot: pilot[0])
+    theirs, took = _nutpie(compiled, adaptation, 1000 if large else 3000, None)
+    # Both sample the intercept of centred predictors, but only ours shifts it afterwards.
+    posterior = theirs["posterior"]
+    for term, centre in zip(problem.terms, problem.centre, strict=True):
+        posterior["Intercept"] = posterior["Intercept"] - centre * posterior[term.name]
+    their_rate, (seconds, rate) = smallest_ess(theirs, names) / took, ours(sample)
+    longer = sample(seed=1, draws=2000 if large else 10_000)
+    return {
+        "trials": len(problem.x),
+        "nutpie_settings": f"{'centred' if centred else 'non-centred'}, {adaptation}",
+        "nutpie_s": took,
+        "nutpie_ess_per_s": their_rate,
+        "divergences": int(theirs["sample_stats"]["diverging"].sum()),
+        "sdtlib_s": seconds,
+        "sdtlib_ess_per_s": rate,
+        "ratio": rate / their_rate,
+        "correlated_cost": rate / ours(sample, correlated=True)[1],
+        "largest_z": disagreement(longer, theirs).abs().max(axis=None),
+    }
+
+
+def against_nutpie(data: Data) -> Iterator[dict[str, Any]]:
+    """Smallest bulk ESS a second against Bambi with nutpie, and the largest disagreement."""
     for name, trials in data.items():
-        model, trials_run, limit = sdtlib.bambi_model(trials), [], None
-        for form in ("centred", "non-centred"):
-            model.noncentered = form != "centred"
-            model.build()
-            graph = model.backend.model
-            kept = [one for one in graph.named_vars if one.endswith("_sigma") or "|" not in one]
-            kept = [one for one in kept if one not in ("p", "response")]
-            compiled = nutpie.compile_pymc_model(graph, var_names=kept)
-            for adaptation in ("diag", "low_rank"):
-                if pilot := _nutpie(compiled, adaptation, cpu_count(), 400, limit):
-                    limit = limit or min(4 * pilot[1], pilot[1] + 10)
-                    trials_run.append(
-                        (smallest_ess(pilot[0]) / pilot[1], form, adaptation, compiled)
-                    )
-        _, form, adaptation, compiled = max(trials_run, key=lambda one: one[0])
-        theirs, took = _nutpie(
-            compiled, adaptation, 4, 1000 if len(trials) > 20_000 else 2000, None
-        )
-        # Bambi samples the intercept of centred predictors, and shifts it afterwards.
-        posterior = theirs["posterior"]
-        for term in model.parameters["p"].common_terms.values():
-            posterior["Intercept"] = (
-                posterior["Intercept"] - term.data.mean() * posterior[term.name]
-            )
-        seconds, rate = ours(model)
-        yield {
-            "data": name,
-            "trials": len(trials),
-            "bambi_settings": f"{form}, {adaptation}",
-            "bambi_s": took,
-            "bambi_ess_per_s": smallest_ess(theirs) / took,
-            "divergences": int(theirs["sample_stats"]["diverging"].sum()),
-            "sdtlib_s": seconds,
-            "sdtlib_ess_per_s": rate,
-            "ratio": rate * took / smallest_ess(theirs),
-            "correlated_cost": rate / ours(model, correlated=True)[1],
-            "largest_z": disagreement(sdtlib.sample(model, 10_000, seed=1), theirs)
-            .abs()
-            .max(axis=None),
-        }
+        model = sdtlib.bambi_model(trials)
+        sample, graph = partial(sdtlib.sample, model), partial(_bambi_graph, model)
+        yield {"data": name} | _compare(sample, graph, read_model(model))
+
+
+def _bambi_graph(model: Any, centred: bool) -> Any:
+    model.noncentered = not centred
+    model.build()
+    return model.backend.model
+
+
+def ratings_against_nutpie(data: Data) -> Iterator[dict[str, Any]]:
+    """The same for the crossed model of ratings, against that model in PyMC."""
+    for name, trials in data.items():
+        problem = build(trials, "ratings").answered(trials)
+        sample, graph = partial(_rating_posterior, trials), partial(rating_model, problem)
+        yield {"data": name} | _compare(sample, graph, problem)
+
+
+def _rating_posterior(trials: pd.DataFrame, **options: Any) -> xr.DataTree:
+    return sdtlib.fit(trials, "ratings", **options).posterior
 
 
 def against_default(data: Data) -> Iterator[dict[str, Any]]:
@@ -113,7 +131,8 @@ def against_default(data: Data) -> Iterator[dict[str, Any]]:
     options = {"chains": 2, "cores": 2, "random_seed": 1, "progressbar": False}
     fit = model.fit(draws=1000, tune=500, inference_method="pymc", **options)
     took = fit["posterior"].attrs["sampling_time"]
-    theirs, rate = smallest_ess(fit) / took, ours(model)[1]
+    names = list(sdtlib.sample(model)["posterior"])
+    theirs, rate = smallest_ess(fit, names) / took, ours(partial(sdtlib.sample, model))[1]
     yield {"data": name, "bambi_s": took, "bambi_ess_per_s": theirs, "ratio": rate / theirs}
 
 
@@ -123,5 +142,5 @@ def against_maximum_likelihood(data: Data) -> Iterator[dict[str, Any]]:
         model = sdtlib.bambi_model(trials)
         table = model.data.astype(dict.fromkeys(model.data.select_dtypes("category"), str))
         _, took = timed(glmm.fit, table, model.formula.main, "binomial", link="probit")
-        seconds = ours(model, correlated=True)[0]
+        seconds = ours(partial(sdtlib.sample, model), correlated=True)[0]
         yield {"data": name, "glmm_s": took, "sdtlib_s": seconds, "ratio": took / seconds}

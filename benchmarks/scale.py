@@ -1,15 +1,20 @@
 """Time and memory on large jobs, each in a process of its own."""
 
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import pandas as pd
 import psutil
 
+import sdtlib
+from benchmarks import cases
+
+SDT = "import sys; from sdtlib.cli import main; sys.exit(main())"
 FIT = """
 import time, sdtlib
 sdtlib.fit(sdtlib.simulate(sdtlib.Design(), 1))
@@ -20,31 +25,73 @@ print(time.perf_counter() - start, 4 * sweeps)
 """
 
 
-def _watch(*arguments: str) -> tuple[str, float, float]:
-    """What Python printed, its seconds and its peak memory in MB."""
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, text=True) as process:
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
-        return process.stdout.read(), time.perf_counter() - start, peak / 2**20
+def _watch(*arguments: str, folder: str | None = None) -> tuple[str, dict[str, float]]:
+    """What Python printed; and its seconds, CPU seconds and peak memory in MB."""
+    start, cpu, peak = time.perf_counter(), os.times(), 0
+    command = [sys.executable, *arguments]
+    with TemporaryFile("w+") as printed:
+        with psutil.Popen(command, stdout=printed, cwd=folder) as process:
+            while process.poll() is None:
+                peak = max(peak, process.memory_info().rss)
+                time.sleep(0.02)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        seconds, after = time.perf_counter() - start, os.times()
+        used = after.children_user + after.children_system - cpu.children_user - cpu.children_system
+        printed.seek(0)
+        return printed.read(), {"seconds": seconds, "cpu_seconds": used, "mb": peak / 2**20}
 
 
 def trials() -> Iterator[dict[str, Any]]:
     """A converged fit with both slopes, on as many items as participants."""
     for side in (100, 316, 1000):
-        printed, _, peak = _watch("-c", FIT.format(side))
+        printed, cost = _watch("-c", FIT.format(side))
         seconds, sweeps = map(float, printed.split())
         each = 1e9 * seconds / sweeps / side**2
-        yield {"trials": side**2, "seconds": seconds, "ns_per_trial_and_sweep": each, "mb": peak}
+        yield {
+            "trials": side**2,
+            "seconds": seconds,
+            "ns_per_trial_and_sweep": each,
+            "mb": cost["mb"],
+        }
+
+
+def analyses() -> Iterator[dict[str, Any]]:
+    """``sdt analyze --no-report`` with its default methods, on large designs."""
+    answers = "--item item --signal signal=0.5 --response response=1"
+    counted = "--hits hits --misses misses --false-alarms alarms --correct-rejections rejections"
+    crossed = f"{answers} --condition a --condition b --condition c --covariate lag"
+    rated = "--item item --signal signal=0.5 --rating rating --response rating=4,5,6"
+    jobs = {
+        "2 × 2 × 2 with a covariate, 125,000 trials": (
+            cases.factorial(500, 250, a=2, b=2, c=2),
+            crossed,
+        ),
+        "12 conditions, 11,520 trials": (
+            cases.factorial(48, 240, a=12),
+            f"{answers} --condition a",
+        ),
+        "counts of 40 people": (cases.counts(40), counted),
+        "counts of 1,000 people": (cases.counts(1000), counted),
+        "ratings of 1,000 people × 100 trials": (
+            cases.rated(1, participants=1000, items=100),
+            rated,
+        ),
+    }
+    for method in ("glm", "glmm", "ratings"):  # Compiling is not timed.
+        sdtlib.fit(cases.RATED["small"](1), method)
+    for name, (table, options) in jobs.items():
+        with TemporaryDirectory() as folder:
+            table.to_csv(f"{folder}/data.csv", index=False)
+            command = f"analyze data.csv --participant participant {options} --no-report --out out"
+            yield {"analysis": name} | _watch("-c", SDT, *command.split(), folder=folder)[1]
 
 
 def study() -> Iterator[dict[str, Any]]:
     """10,000 replications of Mech's three analyses, through the command line."""
     with TemporaryDirectory() as folder:
         command = "power --preset mech --replications 10000 --methods point,glm,glmm --no-report"
-        main = "from sdtlib.cli import main; main()"
-        _, seconds, peak = _watch("-c", main, *command.split(), "--out", folder)
+        cost = _watch("-c", SDT, *command.split(), "--out", folder)[1]
         summary = pd.read_csv(f"{folder}/summary.csv")
     for row in summary[["method", "effect", "failed", "rate"]].to_dict("records"):
-        yield row | {"seconds": seconds, "mb": peak}
+        yield row | cost

@@ -9,6 +9,9 @@ import pytensor.tensor as pt
 
 from sdtlib.sampler.problem import Group, Problem, Ratings, Term
 
+#: Priors for `rating_problem` under which simulated ratings look like experiments.
+NARROW = {"scales": (0.7, 0.5, 0.3), "sigma_sd_scale": 0.3, "gap_scale": 0.6, "gap_sd_scale": 0.5}
+
 
 def probit(formula, data, family="bernoulli", **options):
     return bmb.Model(formula, data, family=family, link="probit", **options)
@@ -100,7 +103,10 @@ def rating_problem(table, common, varying, points, sigma=(), scales=(4, 0.5, 1),
 
 
 def rating_model(problem, centred=False):
-    """The same model in PyMC, with variables named as the sampler names them."""
+    """The same model in PyMC, with variables named as the sampler names them.
+
+    Each SD has one column and a half-normal prior. The intercept is that of the centred predictors.
+    """
     ratings, gaps = problem.ratings, problem.ratings.points - 2
 
     def deviations(name, sd, shape):
@@ -109,15 +115,22 @@ def rating_model(problem, centred=False):
         return pm.Deterministic(name, sd * pm.Normal(f"{name}_offset", shape=shape))
 
     with pm.Model() as model:
-        beta = [pm.Normal(term.name, 0, problem.scale[a]) for a, term in enumerate(problem.terms)]
+        priors = zip(problem.terms, problem.nu, problem.mean, problem.scale, strict=True)
+        beta = [
+            pm.Normal(term.name, mu, sd)
+            if np.isinf(nu)
+            else pm.StudentT(term.name, nu, mu=mu, sigma=sd)
+            for term, nu, mu, sd in priors
+        ]
         mean = problem.x @ pt.stack(beta)
+        tau = pm.LogNormal("sd_scale", 0, problem.pooling) if problem.pooling else 1
         gamma = map(pm.Normal, ratings.sigma_names, ratings.sigma_means, ratings.sigma_scale)
         log_sigma = ratings.sigma_x @ pt.stack([*gamma])
         log_gaps = pm.Normal("log_gap", ratings.gap_mean, ratings.gap_scale, shape=gaps)[:, None]
         person, people = np.zeros(len(problem.x), dtype=int), 1
         for group in problem.groups:
             for term, z, scale in zip(group.terms, group.z.T, group.scale, strict=True):
-                sd = pm.HalfNormal(term.sd_name, scale)
+                sd = pm.HalfNormal(term.sd_name, tau * scale)
                 mean += z * deviations(term.name, sd, len(group.levels))[group.index]
             if group.name == ratings.by:
                 person, people = group.index, len(group.levels)

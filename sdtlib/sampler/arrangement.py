@@ -93,13 +93,9 @@ def arrange(problem: Problem) -> Arrangement:
         count = np.bincount(pool, problem.trials, len(row)).astype(np.float32)
     for factor in factors:
         moments = LaneArray.zeros(len(covariates), *factor.x.shape[:2])
-        weigh(
-            Packed(factor), count, moments, factor is factors[0]
-        )
+        weigh(Packed(factor), count, moments, factor is factors[0])
     places, shifts = [slots[g].place for g in order], _shifts(cells.columns[0, :, :p], xx, count)
-    return Arrangement(
-        row, rank, pool, order, places, factors, shifts, sigma_cell[row], sigma_x
-    )
+    return Arrangement(row, rank, pool, order, places, factors, shifts, sigma_cell[row], sigma_x)
 
 
 def _no_group(cells: Cells) -> Group:

@@ -99,9 +99,7 @@ def log_likelihoods(batches: Batches, change: np.ndarray, stretch: float, out: n
 
 
 @kernel
-def _change(
-    factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray
-) -> None:
+def _change(factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray) -> None:
     """What these changes of β, and ``state.change`` of the effects, do to each batch."""
     out[:] = 0
     slot_values(factor, beta, state.change, state.slots)

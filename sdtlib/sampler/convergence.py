@@ -105,7 +105,9 @@ def _r_hat_and_ess(values: np.ndarray, chains: int) -> tuple[float, float]:
 
 
 @kernel
-def _fold(ascending: np.ndarray, order: np.ndarray, distances: np.ndarray, outward: np.ndarray) -> None:
+def _fold(
+    ascending: np.ndarray, order: np.ndarray, distances: np.ndarray, outward: np.ndarray
+) -> None:
     """Distances from the median, put in order by merging its two sides."""
     size = ascending.size
     low, high = size // 2 - 1, size // 2

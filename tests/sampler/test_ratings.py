@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from oracles import disagreement, rating_model, rating_problem
+from oracles import NARROW, disagreement, rating_model, rating_problem
 
 from sdtlib.sampler.calibration import calibrate, uniformity
 from sdtlib.sampler.chains import Sampler
@@ -12,8 +12,6 @@ from sdtlib.sampler.posterior import sample_problem
 
 PRM09 = Path(__file__).parents[3] / "shared/data/prm09.csv"
 CROSSED = {"participant": ["signal"], "item": ["signal"]}
-#: Priors under which simulated ratings look like experiments.
-NARROW = {"scales": (0.7, 0.5, 0.3), "sigma_sd_scale": 0.3, "gap_scale": 0.6, "gap_sd_scale": 0.5}
 
 
 def experiment(participants, items, points=5, seed=1):
