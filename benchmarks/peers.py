@@ -20,7 +20,7 @@ from sdtlib.sampler.problem import Problem
 from tests.oracles import disagreement, rating_model
 
 type Data = dict[str, pd.DataFrame]
-TUNE = 300
+TUNE, PILOT = 300, 400
 
 
 def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
@@ -71,10 +71,11 @@ def _compare(
     for centred in (True, False):
         compiled = nutpie.compile_pymc_model(graph(centred), var_names=names)
         for adaptation in ("diag", "low_rank"):
-            if pilot := _nutpie(compiled, adaptation, 300, limit):
-                limit = limit or min(4 * pilot[1], pilot[1] + 5)
+            if pilot := _nutpie(compiled, adaptation, PILOT, limit):
                 rate = smallest_ess(pilot[0], names) / pilot[1]
                 pilots.append((rate, centred, adaptation, compiled))
+                # After this long, even a chain's worth of independent draws would not win.
+                limit = min(limit or pilot[1] + 20, PILOT / rate)
     _, centred, adaptation, compiled = max(pilots, key=lambda pilot: pilot[0])
     theirs, took = _nutpie(compiled, adaptation, 1000 if large else 3000, None)
     # Both sample the intercept of centred predictors, but only ours shifts it afterwards.
