@@ -17,6 +17,12 @@ def probit(formula, data, family="bernoulli", **options):
     return bmb.Model(formula, data, family=family, link="probit", **options)
 
 
+def always_leap(monkeypatch):
+    """Make every chain take the steps that only slow ones do."""
+    slow = property(lambda chain: True, lambda chain, value: None)
+    monkeypatch.setattr("sdtlib.sampler.gibbs.GibbsChain.slow", slow, raising=False)
+
+
 def named_priors(name="wide"):
     """The "wide" priors or those of "brms", for any formula."""
     sd = bmb.Prior("HalfStudentT", nu=3, sigma=1 if name == "wide" else 2.5)

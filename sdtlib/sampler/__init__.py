@@ -1,7 +1,15 @@
-"""An exact sampler for probit models with crossed group effects.
+"""An exact sampler for probit and rating models with crossed group effects.
 
-`problem` reads a Bambi model into arrays, and `layout` sorts them for speed. `gibbs` is the
-sweep, built from `predictor`, `latent`, `ceiling`, `spread` and `effects`; a model without group
-terms goes to `pooled` instead. `chains` runs either until `convergence` is satisfied, and
-`posterior` labels the draws.
+`problem` is what it samples, and `from_bambi` reads one from a Bambi model. `cells` and
+`arrangement` sort its trials for speed. `gibbs` is the sweep, over the `state` of a chain:
+
+- `slots` passes between trials and levels, and `latent` draws the evidence;
+- `ratings` moves the `gaps` and `sigma` of each participant's `bins`, by way of `population`;
+- `spread` moves SDs and correlations, by `reflection` and `slicing`;
+- `effects` moves the coefficients and the group effects;
+- `ceiling` has the moves that responses near ceiling need.
+
+A small model without group terms goes to `independence` instead. `chains` runs either until
+`convergence` is satisfied, `posterior` labels the draws, and `calibration` checks them. `jit`,
+`lanes`, `packing`, `algebra` and `normal` are what the compiled code is made with.
 """

@@ -89,10 +89,10 @@ def start_ratings(
     place = ((chunk * cells + arrangement.sigma_cell) * points + rating) * WIDTH + lane
     sums = LaneArray.zeros(6, size, cells, points)
     counts = sums.numbers[N]
-    counts[:] = np.bincount(place, batches.count, counts.size).reshape(counts.shape)
+    counts[:] = np.bincount(place, batches.trials, counts.size).reshape(counts.shape)
     sd_scales = (ratings.sigma_sd_scale, ratings.gap_sd_scale) if ratings.by else (0, 0)
-    guess = (LaneArray.zeros(size) for _ in range(3))
-    loose, members = _loose_gaps(person[arrangement.row], rating, batches.count, ratings)
+    total, weight, scores = LaneArray.zeros(3, size)
+    loose, members = _loose_gaps(person[arrangement.row], rating, batches.trials, ratings)
     return Rated(
         loose=loose,
         members=members,
@@ -117,7 +117,9 @@ def start_ratings(
         by_cell=LaneArray.zeros(size, cells, 4),
         terms=LaneArray.zeros(size, 3),
         beyond=LaneArray.zeros(size, 2),
-        work=Packed(Workspace(*guess, LaneArray.zeros(2, size), common.grid, batches.bits)),
+        work=Packed(
+            Workspace(total, weight, scores, LaneArray.zeros(2, size), common.grid, batches.bits)
+        ),
     )
 
 

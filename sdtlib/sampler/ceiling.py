@@ -89,7 +89,7 @@ def rescale(
 def log_likelihoods(batches: Batches, change: np.ndarray, stretch: float, out: np.ndarray) -> float:
     """Of each batch and of all, were the predictor changed and everything stretched."""
     start, width, slope, predictor = batches.start, batches.width, batches.slope, batches.predictor
-    factor, count, total = np.float32(stretch), batches.count, 0.0
+    factor, count, total = np.float32(stretch), batches.trials, 0.0
     for i in range(out.size):
         lower = start[i] - slope[i] * (predictor[i] + change[i])
         out[i] = count[i] * log_mass(factor * lower, factor * width[i])

@@ -1,14 +1,14 @@
 """Run chains, and extend them until they converge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from sdtlib.base.errors import ConvergenceError
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
-from sdtlib.sampler import pooled
+from sdtlib.sampler import independence
 from sdtlib.sampler.arrangement import Arrangement, arrange
 from sdtlib.sampler.cells import distinct_rows
 from sdtlib.sampler.convergence import converged, diagnose
@@ -20,8 +20,30 @@ MAX_SWEEPS = 64_000
 #: About a fifth of a second of sweeps. Compiled code cannot be interrupted in between.
 TRIALS_PER_CALL = 50_000_000
 VALUES_PER_CALL = 2**21
+#: Chains are slow if a sweep yields fewer effective draws than this.
+SLOW = 0.025
 
-type Chain = GibbsChain | pooled.PooledChain
+
+class Chain(Protocol):
+    """`run` marks a chain as ``slow`` when it would do well to take costlier steps."""
+
+    width: int
+    slow: bool
+
+    def advance(self, draws: int, thin: int) -> np.ndarray:
+        """The next draws (rows, of ``width`` values), ``thin`` sweeps apart."""
+
+
+class Source(Protocol):
+    """What `run` needs of a sampler. `Sampler` describes each part."""
+
+    @property
+    def cost(self) -> int: ...
+
+    @property
+    def centre(self) -> np.ndarray: ...
+
+    def start(self, rng: np.random.Generator, chains: int, effects: bool) -> Sequence[Chain]: ...
 
 
 @dataclass(frozen=True)
@@ -37,16 +59,21 @@ class Sampler:
     def prepare(cls, problem: Problem, lkj: float = 0.0) -> "Sampler":
         """``lkj`` above 0 correlates each factor's effects, under an LKJ prior of that shape."""
         plain = not problem.groups and problem.ratings is None and problem.sign is None
-        if plain and problem.x.shape[1] <= pooled.MAX_COEFFICIENTS:
+        if plain and problem.x.shape[1] <= independence.MAX_COEFFICIENTS:
             cells = distinct_rows(list(problem.x.T))
-            if len(cells[1]) <= pooled.MAX_CELLS:
+            if len(cells[1]) <= independence.MAX_CELLS:
                 return cls(problem, lkj, None, cells)
         return cls(problem, lkj, arrange(problem), None)
 
     @property
     def cost(self) -> int:
         """The work of a sweep, in trials."""
-        return int(self.problem.trials.sum()) if self.arrangement else 2 * pooled.MAX_CELLS
+        return int(self.problem.trials.sum()) if self.arrangement else 2 * independence.MAX_CELLS
+
+    @property
+    def centre(self) -> np.ndarray:
+        """What was taken off the predictors, and must be made up in the intercept."""
+        return self.problem.centre
 
     def with_responses(self, responses: np.ndarray) -> "Sampler":
         """The same trials with other successes, or other ratings, in each row."""
@@ -60,14 +87,15 @@ class Sampler:
         problem, streams = self.problem, rng.spawn(chains)
         if self.arrangement:
             return [
-                GibbsChain(problem, self.arrangement, one, self.lkj, effects) for one in streams
+                GibbsChain(problem, self.arrangement, stream, self.lkj, effects)
+                for stream in streams
             ]
         assert self.cells
         cell, example = self.cells
         successes, trials = np.bincount(cell, problem.successes), np.bincount(cell, problem.trials)
         totals = replace(problem, x=problem.x[example], successes=successes, trials=trials)
-        proposal = pooled.Proposal.fit(totals, rng)
-        return [pooled.PooledChain(proposal, one) for one in streams]
+        proposal = independence.Proposal.fit(totals, rng)
+        return [independence.IndependenceChain(proposal, stream) for stream in streams]
 
 
 @dataclass(frozen=True)
@@ -80,7 +108,7 @@ class Run:
 
 
 def run(
-    sampler: Sampler,
+    sampler: Source,
     rng: np.random.Generator,
     *,
     draws: int,
@@ -101,7 +129,7 @@ def run(
     mapper
         ``map``, or a thread pool's, to run the chains at once.
     """
-    problem = sampler.problem
+    centre = sampler.centre
     started = sampler.start(rng, chains, effects)
 
     def advance(count: int, thin: int) -> np.ndarray:
@@ -113,8 +141,8 @@ def run(
 
         def fill(chain: Chain, out: np.ndarray) -> None:
             block = chain.advance(len(out), thin)
-            if problem.centre.any():
-                block[:, 0] -= block[:, : len(problem.centre)] @ problem.centre
+            if centre.any():
+                block[:, 0] -= block[:, : len(centre)] @ centre
             out[:] = block
 
         for at in range(0, count, step):
@@ -134,6 +162,8 @@ def run(
                 f"{diagnostics[1:].min():.0f} (limit {MIN_ESS}). The data may not identify the "
                 "model; flat priors and responses at ceiling are the usual cause."
             )
+        for chain in started:
+            chain.slow |= bool(diagnostics[1:].min() < SLOW * chains * kept.shape[1] * thin)
         length, short = 2 * kept.shape[1], MIN_ESS / diagnostics[1:].min()
         if not mixed and short < 1.7 and diagnostics[0].max() < 1.03 and length <= (keep or draws):
             length = int(kept.shape[1] * max(1.15 * short, 1.25))

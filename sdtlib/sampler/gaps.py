@@ -110,7 +110,7 @@ def leap_gaps(rng: np.random.Generator, rated: Rated, batches: Batches) -> None:
             lower, change = start[i] - slope[i] * predictor[i], growth * abs(slope[i])
             moved = lower if n < inside else lower + change
             widened = width[i] + change if n < inside else width[i]
-            gain += batches.count[i] * (log_mass(moved, widened) - log_mass(lower, width[i]))
+            gain += batches.trials[i] * (log_mass(moved, widened) - log_mass(lower, width[i]))
         if gain + rng.standard_exponential() > 0:
             if sd > 0:
                 deviations[person] += step

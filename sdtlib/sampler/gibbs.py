@@ -11,7 +11,7 @@ from sdtlib.sampler.ceiling import leap, leap_levels, level_directions, rescale
 from sdtlib.sampler.effects import project, set_prior, update_effects
 from sdtlib.sampler.jit import entry, kernel
 from sdtlib.sampler.lanes import WIDTH, LaneArray, chunks
-from sdtlib.sampler.latent import draw_noise, fill_bits
+from sdtlib.sampler.latent import draw_noise, fill_bits, oppose_bits
 from sdtlib.sampler.packing import Packed
 from sdtlib.sampler.problem import Problem
 from sdtlib.sampler.ratings import leap_ratings, update_ratings
@@ -36,14 +36,13 @@ from sdtlib.sampler.state import (
     start_parameters,
 )
 
-#: A chain that is still needed after this many sweeps mixes slowly, so each further sweep starts
-#: with leaps. They would only slow an ordinary fit, unless its trials are pooled.
-PATIENCE = 2000
-
 
 @kernel
-def _draw_yes_no(rng: np.random.Generator, batches: Batches) -> float:
-    """Set each batch's noise, and return the sum of squares."""
+def _draw_yes_no(rng: np.random.Generator, batches: Batches, stretch: float) -> float:
+    """Set each batch's noise, and return the sum of squares.
+
+    The last sweep's evidence has since been stretched; by 0 if it no longer holds.
+    """
     predictor, sign, scratch, noise = (
         batches.predictor,
         batches.slope,
@@ -51,12 +50,17 @@ def _draw_yes_no(rng: np.random.Generator, batches: Batches) -> float:
         batches.noise,
     )
     if batches.runs.size:
-        sign, predictor, scratch = batches.trials[0], batches.trials[1], batches.trials[2]
-        noise = batches.trials[3]
+        sign, predictor, scratch = batches.by_trial[0], batches.by_trial[1], batches.by_trial[2]
+        noise = batches.by_trial[3]
         predictor[:] = 0
         add_runs(batches.runs, batches.predictor, predictor)
     fill_bits(rng, batches.bits, noise.size)
+    evidence = batches.evidence
+    if stretch and evidence.size:
+        oppose_bits(evidence, stretch, predictor, sign, batches.bits)
     squares = draw_noise(rng, predictor, sign, batches.bits, scratch, noise)
+    for i in range(evidence.size):
+        evidence[i] = predictor[i] + noise[i]
     sum_runs(batches.runs, noise, batches.noise)
     return squares
 
@@ -113,7 +117,8 @@ def _run(
     thin: int,
     out: np.ndarray,
 ) -> None:
-    trials = batches.trials.shape[1] if batches.runs.size else batches.count.size
+    trials = batches.by_trial.shape[1] if batches.runs.size else len(batches.trials)
+    stretch = 0.0
     if rated is not None:
         set_bounds(rated, batches)
     for sweep in range(len(out) * thin):
@@ -132,7 +137,7 @@ def _run(
                 leap_ratings(rng, rated, batches)
 
         if rated is None:
-            squares = _draw_yes_no(rng, batches)
+            squares = _draw_yes_no(rng, batches, 0.0 if leaps else stretch)
         else:
             squares = update_ratings(rng, rated, batches)
         stretch = rescale(rng, common, batches, trials, squares)
@@ -160,7 +165,11 @@ def _run(
 
 
 class GibbsChain:
-    """One chain. Its draws have the columns of `posterior.column_names`."""
+    """One chain. Its draws have the columns of `posterior.column_names`.
+
+    While it is ``slow``, each sweep starts with leaps. They would only hold up an ordinary fit,
+    unless its trials are pooled, which makes them cheap.
+    """
 
     def __init__(
         self,
@@ -202,20 +211,15 @@ class GibbsChain:
             memory.values,
             source,
         )
-        self._patience = PATIENCE if arrangement.pool is None else 0
-        self.width = len(source)
+        self.width, self.slow = len(source), arrangement.pool is not None
 
     def advance(self, draws: int, thin: int) -> np.ndarray:
         """The next draws, ``thin`` sweeps apart."""
+        while self.slow and self._undirected:
+            factor, state = self._undirected.pop()
+            state.directions[:] = level_directions(factor, *self._responses)
         out = np.empty((draws, self.width))
-        plain = min(draws, max(0, self._patience // thin))
-        _run(*self._arguments, False, thin, out[:plain])
-        if plain < draws:
-            while self._undirected:
-                factor, state = self._undirected.pop()
-                state.directions[:] = level_directions(factor, *self._responses)
-            _run(*self._arguments, True, thin, out[plain:])
-        self._patience -= draws * thin
+        _run(*self._arguments, self.slow, thin, out)
         return out
 
 
@@ -234,7 +238,7 @@ def _private(factors: list[Factor], own_weights: bool) -> list[Factor]:
     """With a chain's own copies of what it writes. With ratings the weights depend on σ."""
     xx, spare, result = LaneArray.zeros(*factors[0].xx.shape), factors[0].spare.copy(), []
     for factor in factors:
-        written = {"table": factor.table.copy(), "spare": spare}
+        written: dict[str, Any] = {"table": factor.table.copy(), "spare": spare}
         if own_weights:
             xz, zz = LaneArray.zeros(*factor.xz.shape), LaneArray.zeros(*factor.zz.shape)
             written |= {"xx": xx, "xz": xz, "zz": zz}

@@ -23,6 +23,9 @@ WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _DTYPE = np.dtype([("lanes", np.float64, WIDTH)])
 
+# Its type stub counts the first argument, which callers do not pass.
+_intrinsic: Callable[[Callable], Any] = extending.intrinsic
+
 #: In annotations, eight numbers.
 type Lanes = Any
 
@@ -147,7 +150,7 @@ _define(lane_product, 1, _reduce(ir.IRBuilder.fmul), types.float64)
 _define(if_positive, 3, _choose)
 
 
-@extending.intrinsic
+@_intrinsic
 def numbers(typing: Any, array: Any) -> Any:
     """In kernels, a contiguous `LaneArray` as one row of plain numbers."""
     result = types.float64[::1]
@@ -166,7 +169,7 @@ def numbers(typing: Any, array: Any) -> Any:
     return result(array), emit
 
 
-@extending.intrinsic
+@_intrinsic
 def short_loops(typing: Any) -> Any:
     """Tell the compiler not to unroll this kernel's loops: they run only a few times each."""
 

@@ -107,6 +107,20 @@ def draw_noise(
 
 
 @kernel
+def oppose_bits(
+    evidence: np.ndarray, stretch: float, predictor: np.ndarray, sign: np.ndarray, bits: np.ndarray
+) -> None:
+    """Change most of the bits so that `draw_noise` takes the quantile opposite the evidence's."""
+    one, factor = float32(1), float32(stretch)
+    for i in range(sign.size):
+        margin, noise = sign[i] * predictor[i], sign[i] * (factor * evidence[i] - predictor[i])
+        tail, beyond = upper_tail(abs(margin)), upper_tail(abs(noise))
+        share = (beyond if noise > 0 else one - beyond) / (one - tail if margin > 0 else tail)
+        opposite = uint32(~uint32(min(share, float32(1 - 2.0**-24)) * float32(2.0**32)))
+        bits[i] = opposite if uint32(bits[i] & uint32(3)) else bits[i]
+
+
+@kernel
 def draw_excess(
     rng: np.random.Generator,
     lower: np.ndarray,

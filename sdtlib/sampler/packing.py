@@ -35,7 +35,7 @@ class Packed:
         self._table = np.array([_words(record) for record in records], dtype=np.uint64)
         self.address = self._table.ctypes.data
         (kinds,) = {tuple(map(_kind, record)) for record in records}
-        self._numba_type_ = _packed_type(type(records[0]), kinds)
+        self._numba_type_ = _packed_type(type(records[0]).__name__, records[0]._fields, kinds)
 
 
 def _words(record: tuple) -> list[int]:
@@ -73,14 +73,14 @@ class _PackedType(types.Type):
 
 
 @cache
-def _packed_type(record: Any, kinds: tuple) -> _PackedType:
+def _packed_type(name: str, fields: tuple[str, ...], kinds: tuple) -> _PackedType:
     def resolve(kind: Any) -> Any:
         if not isinstance(kind, tuple):
             return kind
         subclass, dtype, ndim = kind
         return numba.typeof(np.empty((2,) * ndim, dtype).view(subclass))
 
-    return _PackedType(record.__name__, dict(zip(record._fields, map(resolve, kinds), strict=True)))
+    return _PackedType(name, dict(zip(fields, map(resolve, kinds), strict=True)))
 
 
 @extending.register_model(_PackedType)
@@ -101,7 +101,7 @@ def _unbox(kind: Any, packed: Any, c: Any) -> Any:
 class _FieldTyping(AttributeTemplate):
     key = _PackedType
 
-    def generic_resolve(self, packed: _PackedType, name: str) -> Any:
+    def generic_resolve(self, packed: _PackedType, name: str) -> Any:  # type: ignore[override]
         return packed.fields.get(name)
 
 

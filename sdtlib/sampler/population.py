@@ -103,7 +103,7 @@ def population_mover(log_likelihood: Callable[[Any, int, Lanes], Lanes]) -> Call
         precision = lane_sum(precisions) + prior.scale**-2
         centre = (lane_sum(sums) + prior.mean / prior.scale**2) / precision
         span = centre - 3.2 / math.sqrt(precision), centre + 3.2 / math.sqrt(precision)
-        given = data, totals, weights, scores, mean, sd, prior, np.bool_(False)
+        given: tuple = data, totals, weights, scores, mean, sd, prior, np.bool_(False)
         mean = reflect(rng, given, mean, span, -math.inf, work.grid)
         if not prior.sd_scale > 0:
             return mean, 0.0

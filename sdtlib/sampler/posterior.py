@@ -98,7 +98,7 @@ def sample_problem(
     # Among hundreds of group effects, short chains would miss the limit on R-hat by chance alone.
     length = max(draws, -(-(10 if effects else 3) * MIN_ESS // chains), 100)
     variables = list(_variables(problem, lkj > 0, effects))
-    widths = [int(np.prod([len(one) for one in coords.values()])) for _, coords in variables]
+    widths = [int(np.prod([len(labels) for labels in coords.values()])) for _, coords in variables]
     if (size := (4 if effects else 8) * chains * length * sum(widths)) > MAX_BYTES:
         raise InputError(
             f"The draws would take {size / 2**30:.0f} GB; the limit is {MAX_BYTES // 2**30}. "
@@ -153,15 +153,17 @@ def _variables(problem: Problem, correlated: bool, effects: bool) -> Iterator[tu
 def column_names(problem: Problem, correlated: bool, effects: bool) -> list[str]:
     """A name for each of a chain's columns."""
     variables = _variables(problem, correlated, effects)
-    return [one for name, coords in variables for one in _labelled(name, coords)]
+    return [column for name, coords in variables for column in _labelled(name, coords)]
 
 
 def _labelled(name: str, coords: dict[str, Any]) -> list[str]:
-    return [name + "".join(f"[{one}]" for one in labels) for labels in product(*coords.values())]
+    return [
+        name + "".join(f"[{label}]" for label in labels) for labels in product(*coords.values())
+    ]
 
 
 def _pairs(group: Group) -> list[str]:
     columns = [
-        one for term in group.terms for one in _labelled(term.name.split("|")[0], term.coords)
+        name for term in group.terms for name in _labelled(term.name.split("|")[0], term.coords)
     ]
     return [f"{a}, {b}" for a, b in combinations([columns[j] for j in group.own_columns], 2)]

@@ -40,8 +40,8 @@ def _draw_positions(rng: np.random.Generator, rated: Rated, batches: Batches) ->
     for i in range(v.size):
         lower[i] = batches.start[i] - slope[i] * predictor[i]
     if runs.size:
-        lowers, widths, scratch = batches.trials[0], batches.trials[1], batches.trials[2]
-        excess = batches.trials[3]
+        lowers, widths, scratch = batches.by_trial[0], batches.by_trial[1], batches.by_trial[2]
+        excess = batches.by_trial[3]
         lowers[:], widths[:] = 0, 0
         add_runs(runs, lower, lowers)
         add_runs(runs, width, widths)
@@ -68,7 +68,7 @@ def _draw_positions(rng: np.random.Generator, rated: Rated, batches: Batches) ->
     )
     sum_v_eta, sum_eta_eta = numbers(rated.sums[V_ETA]), numbers(rated.sums[ETA_ETA])
     for i, place in enumerate(rated.bin):
-        position, eta, count = np.float64(v[i]), np.float64(outward[i]), batches.count[i]
+        position, eta, count = np.float64(v[i]), np.float64(outward[i]), batches.trials[i]
         sum_v[place] += position
         sum_vv[place] += vv[i]
         sum_eta[place] += count * eta
@@ -89,7 +89,7 @@ def update_ratings(rng: np.random.Generator, rated: Rated, batches: Batches) -> 
         update_gaps(rng, rated, outermost, inward)
     update_sigma(rng, rated)
     set_bounds(rated, batches)
-    v, vv, slope, count = batches.scratch[0], batches.scratch[1], batches.slope, batches.count
+    v, vv, slope, count = batches.scratch[0], batches.scratch[1], batches.slope, batches.trials
     start, width, predictor = batches.start, batches.width, batches.predictor
     noise, weight, squares = batches.noise, batches.weight, 0.0
     for i in range(v.size):

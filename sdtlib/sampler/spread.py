@@ -27,12 +27,12 @@ FACTORS = 4
 
 
 class Column(NamedTuple):
-    """One term's data and priors. A level's estimate of the effect is total / weight."""
+    """One term's data, in `Lanes`, and priors. A level's own estimate is total / weight."""
 
-    total: LaneArray
-    weight: LaneArray
-    predicted: LaneArray  # w′e, less the part along `direction` while that is being moved
-    direction: LaneArray
+    total: np.ndarray
+    weight: np.ndarray
+    predicted: np.ndarray  # w′e, less the part along `direction` while that is being moved
+    direction: np.ndarray
     nu: float
     scale: float
 

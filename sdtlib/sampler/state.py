@@ -11,6 +11,10 @@ from sdtlib.sampler.problem import Group, Problem
 from sdtlib.sampler.reflection import NODES
 from sdtlib.sampler.slots import Factor
 
+#: With fewer informative trials than this for each group effect, the evidence is overrelaxed too.
+#: That nearly doubles the effective draws of weakly known SDs, and slows each trial by half.
+FEW_TRIALS = 10
+
 
 class Batches(NamedTuple):
     """The responses, then scratch space.
@@ -22,13 +26,14 @@ class Batches(NamedTuple):
     start: np.ndarray
     width: np.ndarray
     slope: np.ndarray  # ±1 / the SD of the evidence
-    count: np.ndarray
-    runs: np.ndarray  # the counts as integers if trials are pooled; otherwise empty
+    trials: np.ndarray  # how many trials each has
+    runs: np.ndarray  # the same as integers if trials are pooled; otherwise empty
+    evidence: np.ndarray  # of the last sweep, if it is to be opposed; otherwise empty
     predictor: np.ndarray
     noise: np.ndarray  # the sum of the evidence less the predictor, over its variance
-    weight: np.ndarray  # the count over that variance; empty if it is always 1
+    weight: np.ndarray  # the trials over that variance; empty if it is always 1
     scratch: np.ndarray  # (3, batches)
-    trials: np.ndarray  # (4, trials) if pooled
+    by_trial: np.ndarray  # (4, trials) if pooled
     bits: np.ndarray
 
 
@@ -104,6 +109,11 @@ def start_batches(
     """The batches of yes/no responses, or of ratings whose thresholds are yet to be set."""
     size, pooled = len(count), arrangement.pool is not None
     trials, slope = int(count.sum()), np.where(upward, np.float32(1), np.float32(-1))
+    effects = sum(WIDTH * factor.zz.shape[0] * factor.zz.shape[1] for factor in arrangement.factors)
+    opposed = (
+        not (pooled or rated)
+        and _informative(arrangement.factors[0].slot, upward) < FEW_TRIALS * effects
+    )
     by_trial = np.zeros((4, trials if pooled else 0), dtype=np.float32)
     if pooled:
         by_trial[0] = slope.repeat(count)
@@ -111,15 +121,22 @@ def start_batches(
         start=np.zeros(size, dtype=np.float32),
         width=np.full(size, np.inf, dtype=np.float32),
         slope=slope,
-        count=count.astype(np.float32),
+        trials=count.astype(np.float32),
         runs=count if pooled else count[:0],
+        evidence=np.zeros(size if opposed else 0, dtype=np.float32),
         predictor=np.zeros(size, dtype=np.float32),
         noise=np.zeros(size, dtype=np.float32),
         weight=count[: size if pooled or rated else 0].astype(np.float32),
         scratch=np.zeros((3, size), dtype=np.float32),
-        trials=by_trial,
+        by_trial=by_trial,
         bits=np.zeros(max(trials, spare_bits) + 1, dtype=np.uint32),
     )
+
+
+def _informative(slot: np.ndarray, yes: np.ndarray) -> float:
+    """The trials, each counted as 4p(1 − p), by how often two in one slot differ in response."""
+    trials, yeses = np.bincount(slot), np.bincount(slot, yes)
+    return 4 * len(slot) * float(yeses @ (trials - yeses)) / max(int(trials @ (trials - 1)), 1)
 
 
 def start_parameters(

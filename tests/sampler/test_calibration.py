@@ -2,7 +2,7 @@ import bambi as bmb
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import probit, proper_priors
+from oracles import always_leap, probit, proper_priors
 
 from sdtlib import Design, simulate
 from sdtlib.sampler.calibration import calibrate, uniformity
@@ -14,9 +14,9 @@ FORMULA = "response ~ signal + condition + (signal + condition | participant) + 
 @pytest.mark.parametrize(("lkj", "leaps"), [(0, False), (1, False), (3, True)])
 def test_every_parameter_is_calibrated(lkj, leaps, monkeypatch):
     if leaps:
-        monkeypatch.setattr("sdtlib.sampler.gibbs.PATIENCE", 0)
+        always_leap(monkeypatch)
     priors = proper_priors() | {"signal": bmb.Prior("HalfNormal", sigma=0.7)}
-    ranks = calibrate(probit(FORMULA, TRIALS, priors=priors), 200, seed=1, lkj=lkj)
+    ranks = calibrate(probit(FORMULA, TRIALS, priors=priors), 200, seed=2, lkj=lkj)
     assert ranks.shape[1] == 3 + 5 + 4 * (lkj > 0) + 3 * 6 + 2 * 8
     assert uniformity(ranks).min() > 0.01 / ranks.shape[1]
 

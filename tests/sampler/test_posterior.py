@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from oracles import brms_model, disagreement, named_priors, probit
+from oracles import always_leap, brms_model, disagreement, named_priors, probit
 from scipy.stats import norm
 
 from sdtlib import ConvergenceError, Design, bambi_model, sample, simulate
@@ -62,7 +62,9 @@ def test_agrees_with_a_pymc_model_of_correlated_effects():
 @pytest.mark.parametrize("hits", [14, 20])
 @pytest.mark.parametrize("cells", [64, 0])
 def test_matches_quadrature_without_groups_even_at_ceiling(hits, cells, monkeypatch):
-    monkeypatch.setattr("sdtlib.sampler.pooled.MAX_CELLS", cells)  # 0 sends it to the Gibbs sweep
+    monkeypatch.setattr(
+        "sdtlib.sampler.independence.MAX_CELLS", cells
+    )  # 0 sends it to the Gibbs sweep
     counts = pd.DataFrame({"signal": [-0.5, 0.5], "yes": [3, hits], "n": [20, 20]})
     model = probit("p(yes, n) ~ signal", counts, "binomial", priors=named_priors())
     draws = sample(model, draws=10_000, seed=1)["posterior"]["signal"].to_numpy()
@@ -100,17 +102,29 @@ def test_a_one_sided_prior_matches_quadrature_with_or_against_the_data(sign):
 
 def test_leaps_leave_the_posterior_as_it_is(monkeypatch):
     model = bambi_model(simulate(Design(participants=8, items=16, dprime=3.0), seed=1))
-    fits = []
-    for patience in (0, 10**9):
-        monkeypatch.setattr("sdtlib.sampler.gibbs.PATIENCE", patience)
-        fits.append(sample(model, 10_000, seed=1, correlated=True))
-    assert disagreement(*fits).abs().max(axis=None) < 4
+    monkeypatch.setattr(chains, "SLOW", 0)
+    plain = sample(model, 10_000, seed=1, correlated=True)
+    always_leap(monkeypatch)
+    leaping = sample(model, 10_000, seed=1, correlated=True)
+    assert disagreement(plain, leaping).abs().max(axis=None) < 4
 
 
 def test_converges_when_nobody_makes_an_error():
     trials = simulate(Design(), seed=1)
     fit = sample(bambi_model(trials.assign(response=(trials["signal"] > 0).astype(int))), seed=1)
     assert fit["posterior"]["signal"].quantile(0.025) > 5
+
+
+@pytest.mark.parametrize("odd", ["always yes", "perfect", "reversed", "everyone says yes"])
+def test_odd_responses_do_not_cost_the_fit(odd):
+    trials = simulate(Design(participants=12, items=120), seed=1)
+    signal = trials["signal"] > 0
+    answers = {"perfect": signal, "reversed": ~signal}.get(odd, True)
+    usual = (trials["participant"] > 0) & (odd != "everyone says yes")
+    trials["response"] = np.where(usual, trials["response"], answers)
+    posterior = sample(bambi_model(trials), seed=1, group_effects=True)["posterior"]
+    assert arviz_stats.ess(posterior["1|participant"]).min() >= 400
+    assert posterior.attrs["sweeps"] < chains.MAX_SWEEPS / 2
 
 
 def test_counts_give_the_posterior_of_their_trials():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from oracles import NARROW, disagreement, rating_model, rating_problem
+from oracles import NARROW, always_leap, disagreement, rating_model, rating_problem
 
 from sdtlib.sampler.calibration import calibrate, uniformity
 from sdtlib.sampler.chains import Sampler
@@ -41,9 +41,16 @@ def fit(problem, draws=1000, effects=False):
     ids=["crossed", "pooled trials", "one observer"],
 )
 def test_every_parameter_is_calibrated(size, common, varying, points, sigma, lkj):
-    problem = rating_problem(experiment(*size), common, varying, points, sigma, **NARROW)
+    problem = rating_problem(experiment(*size, points), common, varying, points, sigma, **NARROW)
     ranks = calibrate(problem, 200, seed=1, lkj=lkj)
     assert uniformity(ranks).min() > 0.01 / ranks.shape[1]
+
+
+def test_leaps_leave_the_posterior_as_it_is(monkeypatch):
+    problem = rating_problem(experiment(4, 12), ["signal"], CROSSED, 5, ["condition"], **NARROW)
+    plain = fit(problem, 5000, effects=True)
+    always_leap(monkeypatch)
+    assert disagreement(plain, fit(problem, 5000, effects=True)).abs().max(axis=None) < 4.5
 
 
 def test_agrees_with_nuts_when_a_rating_is_never_used():

@@ -102,12 +102,12 @@ def _walk(log_weights: np.ndarray, leniency: np.ndarray) -> np.ndarray:
     return held
 
 
-class PooledChain:
+class IndependenceChain:
     """One chain. A sweep is two proposals, which makes successive draws nearly independent."""
 
     def __init__(self, proposal: Proposal, rng: np.random.Generator) -> None:
         self._proposal, self._rng = proposal, rng
-        self.width = len(proposal.centre)
+        self.width, self.slow = len(proposal.centre), False
         self._held = proposal.centre[None], np.array([-np.inf])
 
     def advance(self, draws: int, thin: int) -> np.ndarray:
