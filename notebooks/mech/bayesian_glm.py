@@ -26,31 +26,37 @@
 # :::
 
 # %% tags=["parameters"]
-preset = "mech"
 seed = 1
+# Participants in all. [20, 200]
 participants = 40
+# Items in all. [40, 400]
 items = 100
+# The true d′. [-2, 2]
 dprime = 0.0
+# The true difference in d′ between the conditions. [-1, 1]
 dprime_diff = 0.0
+# Posterior draws per chain. [500, 100000]
 draws = 1000
+# Markov chains. [2, 16]
 chains = 4
 
 # %%
 import bambi as bmb
 import numpy as np
+from scipy.stats import norm
 
 import sdtlib
 from sdtlib.analysis.checks import REPLICATES, predictions
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
-from sdtlib.design.coding import code
-from sdtlib.models import probit as models
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.models.fit import build
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.mech import plots as draw
-from sdtlib.report import analysis_plots as compare
 from sdtlib.sampler.nuts import diagnostics
 
 begin()
-design = sdtlib.Design.from_parameters(globals())
+design = sdtlib.Design.mech(
+    participants=participants, items=items, dprime=dprime, dprime_diff=dprime_diff
+)
 trials = sdtlib.simulate(design, seed=seed)
 
 # %% [markdown]
@@ -72,32 +78,25 @@ trials = sdtlib.simulate(design, seed=seed)
 # | `signal_condition` | the difference in d′ | Interaction |
 #
 # The ±½ coding matters. With 0 and 1, `signal` would be the d′ of one condition alone, and the
-# intercept would be that condition's $z(F)$.
+# intercept would be that condition's $z(F)$. `sdtlib.simulate` has coded both predictors so
+# already, and we add their product. Then the model takes one call in Bambi {cite:p}`capretto2022`.
+#
+# The paper fitted it in R with brms {cite:p}`burkner2017` and kept the default priors, so we write
+# those out: a broad Student's *t* on the intercept, and flat on the other coefficients.
 
 # %%
-coding = code(trials)
-data = coding.table(trials["response"])
-glm_formula = models.formula(coding, "glm")
+data = trials.assign(signal_condition=trials["signal"] * trials["condition"])
 
-# %%
-chosen = (
-    "The paper fitted it in R with brms {cite:p}`burkner2017` and kept the default priors, so "
-    "we use "
-    "those: flat on the slopes, and a broad Student's *t* on the intercept."
-    if design.priors == "brms"
-    else "We use this book's wide priors: Normal(0, 5) on the slopes, and a broad Student's *t*"
-    " on the "
-    "intercept."
+model = bmb.Model(
+    "response ~ signal + condition + signal_condition",
+    data,
+    family="bernoulli",
+    link="probit",
+    priors={
+        "Intercept": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
+        "common": bmb.Prior("Flat"),
+    },
 )
-say(f"""
-In the formula language of Bambi {{cite:p}}`capretto2022`, the model for our design is
-
-```text
-{glm_formula}
-```
-
-{chosen}
-""")
 
 # %% [markdown]
 # ## Fitting it
@@ -107,9 +106,6 @@ In the formula language of Bambi {{cite:p}}`capretto2022`, the model for our des
 # and remembers it.
 
 # %%
-model = bmb.Model(
-    glm_formula, data, family="bernoulli", link="probit", priors=models.priors(design.priors)
-)
 posterior = sdtlib.fit_nuts(model, seed=seed, draws=draws, chains=chains, tune=400)
 health = diagnostics(posterior)
 
@@ -137,27 +133,29 @@ table(
     digits={"R-hat": 3, "Bulk ESS": 0, "Tail ESS": 0},
 )
 
+# %% [markdown]
+# {numref}`tab-glm-diagnostics` puts numbers on that impression {cite:p}`vehtari2021`. **R-hat**
+# compares the spread between chains with the spread within them. The **effective sample size**
+# (ESS) is the number of independent draws that ours are worth, for the middle of the posterior and
+# for its tails.
+
 # %%
 say(f"""
-{{numref}}`tab-glm-diagnostics` puts numbers on that impression {{cite:p}}`vehtari2021`. **R-hat**
-compares the spread between chains with the spread within them, and should not exceed {MAX_R_HAT}.
-The **effective sample size** (ESS) is the number of independent draws that ours are worth, for the
-middle of the posterior and for its tails, and should reach {MIN_ESS}. The worst values here are
+R-hat should not exceed {MAX_R_HAT}, and the ESS should reach {MIN_ESS}. The worst values here are
 {number(health["r_hat"].max(), 3)} and {number(health[["ess_bulk", "ess_tail"]].min(axis=None), 0)}.
-The sampler has done its job.
 """)
 
 # %% [markdown]
 # ## What the model says
 #
-# `sdtlib.Fit` reads the coefficients as d′ and c. We count an effect as **detected** when its 95%
-# interval excludes zero. That is the rule of brms's `hypothesis` function, which we infer the paper
-# used.
+# `sdtlib.Fit` reads the coefficients as d′ and c, given the library's own description of the same
+# model. We count an effect as **detected** when its 95% interval excludes zero. That is the rule of
+# brms's `hypothesis` function, which we infer the paper used.
 
 # %%
-glm = sdtlib.Fit("glm", coding, posterior)
+glm = sdtlib.Fit(build(trials, "glm", priors="brms"), posterior)
 estimates = glm.estimates()
-point = sdtlib.point_estimates(trials, pool_conditions=design.pool_conditions)
+point = sdtlib.point_estimates(trials, pool_conditions=True)
 
 # %%
 figure(
@@ -169,24 +167,21 @@ figure(
 
 # %%
 found = estimates.loc[(estimates["low"] > 0) | (estimates["high"] < 0), "effect"]
-false = [f"`{name}`" for name in found if getattr(design, name) == 0]
+false = [f"`{name}`" for name in found if design.truth(name) == 0]
 ours, theirs = estimates.iloc[0], point.iloc[0]
-narrower = (theirs["high"] - theirs["low"]) / (ours["high"] - ours["low"])
-mistakes = (
-    f"But we made these data, and we set {listing(false)} to exactly zero."
-    if false
-    else "None is a false positive, this time."
-    if len(found)
-    else "So there is no false positive, this time."
-)
+wider = (theirs["high"] - theirs["low"]) / (ours["high"] - ours["low"])
 say(f"""
 The GLM puts d′ at {number(ours["estimate"])} {interval(ours["low"], ours["high"])}. The *t*-test
 gave {number(theirs["estimate"])} {interval(theirs["low"], theirs["high"])}, an interval
-{number(narrower, 1)} times as wide ({{numref}}`fig-glm-estimates`). Of the {len(estimates)}
-effects, the GLM detects {len(found) or "none"}. {mistakes}
+{number(wider, 1)} times as wide ({{numref}}`fig-glm-estimates`). Of the {len(estimates)} effects,
+the GLM detects {len(found) or "none"}. But we made these data, so we can list its false positives:
+{listing(false, "none, this time")}.
 """)
 
 # %% [markdown]
+# A real d′ comes out too near zero in both analyses, because both pool unlike items.
+# {ref}`aggregation_bias` explains why.
+#
 # ## Could this model have produced these data?
 #
 # Convergence shows that we have found the model's posterior. It does not show that the model is any
@@ -196,11 +191,11 @@ effects, the GLM detects {len(found) or "none"}. {mistakes}
 # items differ.
 
 # %%
-checks = predictions(trials, coding, [glm], seed)
+checks = predictions([glm], seed)
 
 # %%
 figure(
-    compare.predictions(checks),
+    draw.checks(checks),
     "glm-checks",
     f"""Features of the data (black lines), and their 95% range in {REPLICATES} data sets invented
     by the fitted GLM (bars).""",
@@ -211,23 +206,18 @@ figure(
 # %%
 missed = checks[~checks["inside"]]
 worst = checks.loc[(checks["observed"] / checks["estimate"]).idxmax()]
-reading = (
-    f"The {worst['feature']} is {number(worst['observed'])}, where the model expects "
-    f"{number(worst['estimate'])}. These people and items differ far more than coin tosses would."
-    if worst["feature"].startswith("SD") and worst["observed"] > 1.5 * worst["high"]
-    else "No feature is missed by a wide margin, so these data alone would not give the model away."
-)
 say(f"""
-In {{numref}}`fig-glm-checks` the GLM misses {len(missed) or "none"} of the {len(checks)} features.
-{reading}
-
-Look again at the formula: `participant` and `item` are not in it. To the GLM, these
-{len(trials):,} trials might as well have come from {len(trials):,} different people, each judging a
-different statement. Its intervals are as narrow as that imaginary study would deserve.
-{{ref}}`bayesian_glmm` tells the model who answered what.
+In {{numref}}`fig-glm-checks` the GLM misses {len(missed)} of the {len(checks)} features. The
+{worst["feature"]} is {number(worst["observed"])}, where the model expects
+{number(worst["estimate"])}.
 """)
 
 # %% [markdown]
+# These people and items differ far more than coin tosses would. Look again at the formula:
+# `participant` and `item` are not in it. To the GLM, every trial might as well have come from a
+# different person, judging a different statement. Its intervals are as narrow as that imaginary
+# study would deserve. {ref}`bayesian_glmm` tells the model who answered what.
+#
 # ## Summary
 #
 # - Equal-variance signal detection is a probit regression. With ±½ coding, the slope is d′ and the
@@ -245,8 +235,19 @@ different statement. Its intervals are as narrow as that imaginary study would d
 # and false-alarm rates does it predict? Store them, in that order, in `predicted`.
 
 # %% tags=["solution"]
-# Hint: c is minus the intercept, and sdtlib.rates takes d′ and c.
-predicted = np.array(sdtlib.rates(1.5, 0.25))
+predicted = norm.cdf(-0.25 + 1.5 * np.array([0.5, -0.5]))
+
+# %% tags=["solution"]
+self_check(
+    "predicted",
+    predicted,
+    tolerance=0.003,
+    hint="Work out the linear predictor on each kind of trial, and then apply Φ.",
+    mistakes={
+        "You took the intercept for c, but it is minus c.": sdtlib.rates(1.5, -0.25),
+        "You coded signal as 1 and noise as 0.": norm.cdf([1.25, -0.25]),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""They are Φ(0.5) = {number(predicted[0])} and Φ(−1) = {number(predicted[1])}.""")
@@ -259,13 +260,24 @@ say(f"""They are Φ(0.5) = {number(predicted[0])} and Φ(−1) = {number(predict
 # GLM's in `estimates`.
 
 # %% tags=["solution"]
-# Hint: d′ is the first row of the table, and the column is "se".
 se_giant = sdtlib.point_estimates(trials.assign(participant=0))["se"].iloc[0]
 
 # %% tags=["solution"]
+self_check(
+    "se_giant",
+    se_giant,
+    tolerance=0.0005,
+    hint='d′ is the first row of the table, and the column is "se".',
+    mistakes={
+        "You left the participants as they were.": sdtlib.point_estimates(trials)["se"].iloc[0],
+        "That is the standard error of c, in the second row.": se_giant / 2,
+    },
+)
+
+# %% tags=["solution"]
 say(f"""
-It is {number(se_giant, 4)}, and the GLM's posterior SD is {number(ours["se"], 4)}. For all its
-machinery, the GLM does what you would do by pooling everybody's counts into one table.
+It is {number(se_giant, 4)}, and the GLM's posterior SD is {number(estimates["se"][0], 4)}. For all
+its machinery, the GLM does what you would do by pooling everybody's counts into one table.
 """)
 
 # %% [markdown] tags=["exercise"]
@@ -276,9 +288,20 @@ machinery, the GLM does what you would do by pooling everybody's counts into one
 # store the result in `shrunk`. What would the copies do to the *t*-test?
 
 # %% tags=["solution"]
-# Hint: the posterior SD is the "se" column of .estimates().
 copies = trials.loc[trials.index.repeat(4)]
-shrunk = sdtlib.fit(copies, "glm", seed=seed).estimates()["se"].iloc[0] / ours["se"]
+shrunk = sdtlib.fit(copies, "glm", seed=seed).estimates()["se"][0] / estimates["se"][0]
+
+# %% tags=["solution"]
+self_check(
+    "shrunk",
+    shrunk,
+    tolerance=0.04,
+    hint='The posterior SD is the "se" column of .estimates().',
+    mistakes={
+        "You divided the old SD by the new one.": 1 / shrunk,
+        "That is the ratio of the variances.": shrunk**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

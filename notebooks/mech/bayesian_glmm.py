@@ -25,13 +25,18 @@
 # :::
 
 # %% tags=["parameters"]
-preset = "mech"
 seed = 1
+# Participants in all. [20, 100]
 participants = 40
+# Items in all. [40, 200]
 items = 100
+# The true d′. [-2, 2]
 dprime = 0.0
+# The true difference in d′ between the conditions. [-1, 1]
 dprime_diff = 0.0
-draws = 3000
+# Posterior draws per chain. [1000, 100000]
+draws = 2500
+# Markov chains. [4, 16]
 chains = 4
 
 # %%
@@ -39,23 +44,21 @@ import bambi as bmb
 import numpy as np
 import pandas as pd
 from arviz_stats import mcse
+from scipy.stats import norm
 
 import sdtlib
 from sdtlib.analysis.checks import predictions
-from sdtlib.base.markup import EFFECT_LABELS, METHOD_LABELS
-from sdtlib.design.coding import code
-from sdtlib.models.probit import formula
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.design.quantities import effect_label
+from sdtlib.models.fit import build
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.mech import plots as draw
-from sdtlib.papers.mech.centring import nuts_priors
-from sdtlib.report import analysis_plots as compare
 from sdtlib.sampler.nuts import diagnostics
 
 begin()
-design = sdtlib.Design.from_parameters(globals())
+design = sdtlib.Design.mech(
+    participants=participants, items=items, dprime=dprime, dprime_diff=dprime_diff
+)
 trials = sdtlib.simulate(design, seed=seed)
-coding = code(trials)
-data = coding.table(trials["response"])
 
 # %% [markdown]
 # ## Two formulas
@@ -63,34 +66,58 @@ data = coding.table(trials["response"])
 # A GLMM gives each participant $p$ and item $i$ their own deviations, just as our generator did
 # {cite:p}`rouder2005`. For a single condition,
 #
-# $$P(\text{yes}) = \Phi\big[-(c + a_p + b_i) + (d' + u_p + w_i)\,s\big].$$
+# $$
+# \begin{aligned}
+# P(\text{yes}) = \Phi\big[ & -(c + a_p + b_i) \\
+# & + (d' + u_p + w_i)\,s\big].
+# \end{aligned}
+# $$
 #
 # Each kind of deviation comes from a normal distribution, whose SD the model estimates. The $a$ and
 # $b$ are random intercepts, and the $u$ and $w$ are random slopes.
+#
+# The data and the priors are the GLM's, with brms's default for the SDs added: half of a broad
+# Student's *t*.
 
 # %%
-formulas = {method: formula(coding, method) for method in ("glmm_intercepts", "glmm")}
+data = trials.assign(signal_condition=trials["signal"] * trials["condition"])
+
+priors = {
+    "Intercept": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
+    "common": bmb.Prior("Flat"),
+    "group_specific": bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfStudentT", nu=3, sigma=2.5)),
+}
+
+# %% [markdown]
+# In a formula, `(1|participant)` gives each participant an intercept. Many published analyses stop
+# there.
 
 # %%
-lines = {method: text.replace(" + (", "\n    + (") for method, text in formulas.items()}
-say(f"""
-In a formula, `(1 | participant)` gives each participant an intercept. Many published analyses stop
-there:
+intercepts_model = bmb.Model(
+    "response ~ signal + condition + signal_condition + (1|participant) + (1|item)",
+    data,
+    family="bernoulli",
+    link="probit",
+    priors=priors,
+    noncentered=False,
+)
 
-```text
-{lines["glmm_intercepts"]}
-```
+# %% [markdown]
+# The paper's model has slopes as well. Whatever stands before the bar varies. An effect can have a
+# slope only if it can be measured *within* a participant or an item, so our items, each of which is
+# always in the same condition, have none for `condition`.
 
-The paper's model has slopes as well. Whatever stands before the bar varies, and the intercept comes
-free:
-
-```text
-{lines["glmm"]}
-```
-
-An effect can have a slope only if it can be measured *within* a participant or an item. An item
-that is always in the same condition, for example, has no condition effect of its own.
-""")
+# %%
+slopes_model = bmb.Model(
+    "response ~ signal + condition + signal_condition"
+    " + (1 + signal + condition + signal_condition | participant)"
+    " + (1 + signal | item)",
+    data,
+    family="bernoulli",
+    link="probit",
+    priors=priors,
+    noncentered=False,
+)
 
 # %% [markdown]
 # :::{admonition} A trap in Bambi 0.21
@@ -104,97 +131,116 @@ that is always in the same condition, for example, has no condition effect of it
 #
 # ## Fitting them
 #
-# The call is the GLM's with one addition. Bambi can hand the deviations to its sampler as they are
-# (*centred*), or in units of their SD (*non-centred*). The posterior is the same, but the speed is
-# not: centring suits terms that the data pin down well {cite:p}`betancourt2015`. So we ask for it,
-# and let `nuts_priors` make an exception of any term whose SD may be near zero.
+# Bambi can hand the deviations to its sampler as they are (*centred*), or in units of their SD
+# (*non-centred*). The posterior is the same, but the speed is not. Centring suits terms that the
+# data pin down well {cite:p}`betancourt2015`, as ours do, and so we wrote `noncentered=False`. With
+# few trials, or an SD near zero, leave that out. We start with the paper's model.
 
 # %%
-models, fits = {}, {}
-for method, text in formulas.items():
-    chosen = nuts_priors(trials, method, design.priors, seed)
-    models[method] = bmb.Model(
-        text, data, family="bernoulli", link="probit", priors=chosen, noncentered=False
-    )
-    posterior = sdtlib.fit_nuts(models[method], seed=seed, draws=draws, chains=chains, tune=400)
-    fits[method] = sdtlib.Fit(method, coding, posterior)
+nuts = sdtlib.fit_nuts(slopes_model, seed=seed, draws=draws, chains=chains, tune=400)
+health = diagnostics(nuts)
 
 # %%
-rows = []
-for method, fit in fits.items():
-    health, sizes = diagnostics(fit.posterior), fit.posterior["posterior"].sizes
-    rows.append(
-        {
-            "Model": METHOD_LABELS[method],
-            "Draws": f"{sizes['chain']} × {sizes['draw']:,}",
-            "R-hat": health["r_hat"].max(),
-            "Bulk ESS": health["ess_bulk"].min(),
-            "Tail ESS": health["ess_tail"].min(),
-            "Divergences": int(fit.posterior["sample_stats"]["diverging"].sum()),
-        }
-    )
-table(
-    pd.DataFrame(rows),
-    "glmm-diagnostics",
-    """The worst diagnostics over all of each model's parameters. A divergence is a step at which
-    the sampler lost its footing; there should be none.""",
-    digits={"R-hat": 3, "Bulk ESS": 0, "Tail ESS": 0},
-)
-
-# %% [markdown]
-# Both have converged ({numref}`tab-glmm-diagnostics`). Compare the ESS with the number of draws,
-# though. Raising the intercept and lowering every participant's deviation fits the data equally
-# well, and the sampler moves along such ridges slowly.
-#
-# ## Four analyses of one experiment
-
-# %%
-point = sdtlib.point_estimates(trials, pool_conditions=design.pool_conditions)
-glm = sdtlib.fit(trials, "glm", seed=seed, priors=design.priors)
-estimates = [point, glm.estimates(), *(fit.estimates() for fit in fits.values())]
-
-# %%
-figure(
-    draw.estimates(*estimates),
-    "glmm-estimates",
-    "Estimates and 95% intervals from the same data, by all four methods.",
-    "A panel for each effect, with four intervals that have similar centres and different widths.",
-)
-
-# %%
-flat, intercepts, slopes = (one.set_index("effect") for one in estimates[1:])
-
-
-def false_positives(rows):
-    found = rows.index[(rows["low"] > 0) | (rows["high"] < 0)]
-    wrong = [f"`{name}`" for name in found if getattr(design, name) == 0]
-    return f"wrongly detects {listing(wrong)}" if wrong else "gives no false positive"
-
-
-widening = intercepts["se"] / flat["se"], slopes["se"] / flat["se"]
+sizes = nuts["posterior"].sizes
 say(f"""
-In {{numref}}`fig-glmm-estimates`, watch the widths. Random intercepts multiply the GLM's
-uncertainty about c by {number(widening[0]["criterion"], 1)}, and its uncertainty about d′ by
-{number(widening[0]["dprime"], 1)}. With slopes, the factor for d′ is
-{number(widening[1]["dprime"], 1)}. An intercept is a *bias*: a model with intercepts alone knows
-that some people say "yes" more than others, but still believes that everybody has the same d′.
-
-In this experiment, the intercepts-only model {false_positives(intercepts)}. The
-model with slopes {false_positives(slopes)}.
+It converged with {sizes["chain"]} chains of {sizes["draw"]:,} draws. Over all its parameters, the
+largest R-hat is {number(health["r_hat"].max(), 3)} and the smallest bulk ESS is
+{number(health["ess_bulk"].min(), 0)}.
 """)
 
 # %% [markdown]
+# Compare that ESS with the number of draws. Raising the intercept and lowering every participant's
+# deviation fits the data equally well, and the sampler moves along such ridges slowly.
+#
+# ## The same posterior, faster
+#
+# One fit is a short wait. A thousand are not, and the next chapter needs that many. `sdtlib.sample`
+# takes the very same Bambi model and draws from the same posterior, by a method that works only for
+# probit models {cite:p}`albert1993`. It is no approximation, so the two should agree.
+# {ref}`fast_sampler` explains how it works.
+
+# %%
+fast = sdtlib.sample(slopes_model, draws=draws, chains=chains, seed=seed)
+variables = list(fast["posterior"].data_vars)
+
+# %%
+figure(
+    draw.overlay(nuts, fast, variables),
+    "glmm-overlay",
+    "The posterior of every coefficient and SD in the model with slopes, from both samplers.",
+    "A grid of histograms, each closely traced by a black curve.",
+)
+
+# %%
+first, second = (fit["posterior"].to_dataset()[variables] for fit in (nuts, fast))
+gaps = abs(first.mean() - second.mean()).to_pandas()
+errors = np.hypot(mcse(first).to_pandas(), mcse(second).to_pandas())
+
+# %%
+say(f"""
+Over the {len(variables)} parameters of {{numref}}`fig-glmm-overlay`, the posterior means differ by
+at most {number(gaps.max(), 3)}. The largest gap is {number((gaps / errors).max(), 1)} Monte Carlo
+standard errors, where chance alone would seldom give more than 3.
+""")
+
+# %% [markdown]
+# ## Four analyses of one experiment
+#
+# From here on we use the fast sampler. `sdtlib.fit` writes the formula for you and calls it.
+
+# %%
+posterior = sdtlib.sample(intercepts_model, seed=seed, group_effects=True)
+fits = {
+    "glm": sdtlib.fit(trials, "glm", seed=seed, priors="brms"),
+    "glmm_intercepts": sdtlib.Fit(build(trials, "glmm_intercepts", priors="brms"), posterior),
+    "glmm": sdtlib.Fit(build(trials, "glmm", priors="brms"), nuts),
+}
+flat, intercepts, slopes = (fit.estimates() for fit in fits.values())
+point = sdtlib.point_estimates(trials, pool_conditions=True)
+
+# %%
+figure(
+    draw.estimates(point, flat, intercepts, slopes),
+    "glmm-estimates",
+    "Estimates and 95% intervals from the same data, by all four methods.",
+    "A panel for each effect, with four intervals of different widths.",
+)
+
+
+# %%
+def false_positives(rows):
+    found = rows.loc[(rows["low"] > 0) | (rows["high"] < 0), "effect"]
+    wrong = [f"`{name}`" for name in found if design.truth(name) == 0]
+    return f"wrongly detects {listing(wrong)}" if wrong else "gives no false positive"
+
+
+def widening(rows, effect):
+    return number((rows["se"] / flat["se"])[rows["effect"] == effect].item(), 1)
+
+
+say(f"""
+In {{numref}}`fig-glmm-estimates`, watch the widths. Random intercepts multiply the GLM's
+uncertainty about c by {widening(intercepts, "criterion")}, and its uncertainty about d′ by
+{widening(intercepts, "dprime")}. With slopes, the factor for d′ is {widening(slopes, "dprime")}. In
+this experiment, the intercepts-only model {false_positives(intercepts)}. The model with slopes
+{false_positives(slopes)}.
+""")
+
+# %% [markdown]
+# An intercept is a *bias*. A model with intercepts alone knows that some people say "yes" more than
+# others, but still believes that everybody has the same d′.
+#
 # ## Checking the models
 #
 # We repeat the last chapter's predictive check. The invented responses come from the same
 # participants and items, each with the deviations that the model has estimated for them.
 
 # %%
-checks = predictions(trials, coding, [glm, *fits.values()], seed)
+checks = predictions(list(fits.values()), seed)
 
 # %%
 figure(
-    compare.predictions(checks),
+    draw.checks(checks),
     "glmm-checks",
     "Features of the data (black lines), and their 95% range in data invented by each model "
     "(bars).",
@@ -209,16 +255,16 @@ figure(
 
 # %%
 def spread_of_dprime(response):
-    pooled = trials[["participant", "signal"]].assign(response=response)
-    return sdtlib.participant_measures(pooled)["dprime"].std()
+    kind = 2 * trials["participant"].to_numpy() + (trials["signal"].to_numpy() > 0)
+    z = norm.ppf((np.bincount(kind, response) + 0.5) / (np.bincount(kind) + 1))
+    return np.std(z[1::2] - z[::2], ddof=1)
 
 
 rng = np.random.default_rng(seed)
-observed = spread_of_dprime(trials["response"])
-invented = {
-    method: np.quantile([spread_of_dprime(fit.replicate(rng)) for _ in range(200)], [0.025, 0.975])
-    for method, fit in fits.items()
-}
+observed, invented = spread_of_dprime(trials["response"]), {}
+for method in ("glmm_intercepts", "glmm"):
+    spreads = [spread_of_dprime(fits[method].replicate(rng)["response"]) for _ in range(200)]
+    invented[method] = np.quantile(spreads, [0.025, 0.975])
 
 # %%
 passed = checks.groupby("method")["inside"].sum()
@@ -244,15 +290,16 @@ expects {verdicts["glmm_intercepts"]}. The model with slopes expects {verdicts["
 # %%
 shuffled = trials.sample(frac=1, random_state=seed)
 short = shuffled.groupby(["participant", "signal", "condition"]).head(5)
-short_fit = sdtlib.fit(short, seed=seed, priors=design.priors, group_effects=True)
+short_fit = sdtlib.fit(short, seed=seed, priors="brms", group_effects=True)
+
+pairs = {}
+for name, rows, fit in (("Whole", trials, fits["glmm"]), ("Short", short, short_fit)):
+    own = sdtlib.participant_measures(rows.drop(columns="condition")).set_index("participant")
+    model = fit.by_level("participant").query("effect == 'dprime'").set_index("participant")
+    title = f"{name} experiment: {len(rows) / len(own):,.0f} trials each"
+    pairs[title] = pd.DataFrame({"own": own["dprime"], "model": model["estimate"]})
 
 # %%
-pairs = {}
-for name, some, fit in (("Whole", trials, fits["glmm"]), ("Short", short, short_fit)):
-    own = sdtlib.participant_measures(some.drop(columns="condition")).set_index("participant")
-    model = fit.by_level("participant").query("effect == 'dprime'").set_index("participant")
-    title = f"{name} experiment: {len(some) / len(own):,.0f} trials each"
-    pairs[title] = pd.DataFrame({"own": own["dprime"], "model": model["estimate"]})
 figure(
     draw.shrinkage(pairs),
     "glmm-shrinkage",
@@ -263,56 +310,16 @@ figure(
 
 # %%
 whole, brief = (pair["model"].std() / pair["own"].std() for pair in pairs.values())
-surprise = (
-    "How can shrinkage leave the scores *more* spread out? Pooling over unlike items squeezes "
-    "point estimates "
-    "towards zero, as the last exercise of {ref}`point_estimates` shows. The GLMM undoes that "
-    "squeeze, and "
-    "with this many trials it has little luck to remove."
-)
 say(f"""
 In the short experiment of {{numref}}`fig-glmm-shrinkage`, the model's estimates are {number(brief)}
 times as spread out as the point estimates. In the whole experiment the ratio is {number(whole)}.
-{surprise * bool(whole > 1)}
 """)
 
 # %% [markdown]
-# ## The same posterior, faster
+# A second force works against shrinkage, and with many trials it can win. Pooling over unlike items
+# squeezes point estimates towards zero, as the last exercise of {ref}`point_estimates` shows. The
+# GLMM undoes that squeeze.
 #
-# One fit is a short wait. A thousand are not, and the next chapter needs that many. `sdtlib.sample`
-# takes the very same Bambi model and draws from the same posterior, by a method that works only for
-# probit models {cite:p}`albert1993`. It is no approximation, so the two should agree.
-# {ref}`fast_sampler` explains how it works.
-
-# %%
-nuts = fits["glmm"].posterior
-fast = sdtlib.sample(models["glmm"], draws=draws, chains=chains, seed=seed)
-variables = list(fast["posterior"].data_vars)
-
-# %%
-figure(
-    draw.overlay(nuts, fast, variables),
-    "glmm-overlay",
-    "The posterior of every coefficient and SD in the model with slopes, from both samplers.",
-    "A grid of histograms, each closely traced by a black curve.",
-)
-
-# %%
-first, second = (one["posterior"].to_dataset()[variables] for one in (nuts, fast))
-gaps = abs(first.mean() - second.mean()).to_pandas()
-errors = np.hypot(mcse(first).to_pandas(), mcse(second).to_pandas())
-
-# %%
-agreement = (
-    "no more than chance would give" if (gaps / errors).max() < 3.5 else "more than chance explains"
-)
-say(f"""
-Over the {len(variables)} parameters of {{numref}}`fig-glmm-overlay`, the posterior means differ by
-at most {number(gaps.max(), 3)}. The largest gap in Monte Carlo standard errors is
-{number((gaps / errors).max(), 1)}, which is {agreement}.
-""")
-
-# %% [markdown]
 # ## The paper's exact model
 #
 # One difference from the paper remains. By default brms lets deviations **correlate**, so that
@@ -321,56 +328,48 @@ at most {number(gaps.max(), 3)}. The largest gap in Monte Carlo standard errors 
 # sampler can.
 
 # %%
-exact = sdtlib.fit(trials, "glmm", seed=seed, priors="brms", correlated=True, draws=draws)
+exact = sdtlib.fit(trials, "glmm", seed=seed, priors="brms", correlated=True)
 
 
 # %%
 def summary(fit):
     sds = fit.sds()
     rows = pd.concat([fit.estimates(), sds], ignore_index=True)
-    names = rows["effect"].map(EFFECT_LABELS) + (", SD by " + rows["factor"]).fillna("")
+    names = rows["effect"].map(effect_label) + (", SD by " + rows["factor"]).fillna("")
     cells = [f"{number(row.estimate)} {interval(row.low, row.high)}" for row in rows.itertuples()]
     return pd.Series(cells, names.rename("Parameter"))
 
 
 generated = [getattr(design, effect) for effect in design.effects]
 generated += [getattr(design, f"{row.factor}_sd_{row.effect}") for row in exact.sds().itertuples()]
-scale = 1.7 if design.link == "logit" else 1
+unit = 1.7 if design.link == "logit" else 1
 shown = pd.DataFrame({"Independent (Bambi)": summary(fits["glmm"]), "Correlated": summary(exact)})
 table(
-    shown.assign(Generated=np.divide(generated, scale)),
+    shown.assign(Generated=np.divide(generated, unit)),
     "glmm-exact",
-    "Posterior means and 95% intervals, without and with correlations, beside the generating "
-    "values."
-    + " Those were logits, and are divided by 1.7 to put them roughly on the probit scale."
-    * (scale > 1),
+    """Posterior means and 95% intervals, without and with correlations, beside the generating
+    values. All are in d′ units, in which one of the paper's logits is about 1/1.7.""",
 )
 
 # %%
 correlations = exact.correlations()
-moved = (exact.estimates().set_index("effect")["estimate"] - slopes["estimate"]).abs().max()
-about = "This design leaves no pair of deviations to correlate."
-if len(correlations):
-    clear = ((correlations["low"] > 0) | (correlations["high"] < 0)).sum()
-    about = (
-        "The correlations' own intervals are "
-        f"{number((correlations['high'] - correlations['low']).mean())} "
-        f"wide on average, and {clear or 'none'} of the {len(correlations)} "
-        f"exclude{'s' * int(clear < 2)} zero."
-    )
+moved = (exact.estimates()["estimate"] - slopes["estimate"]).abs().max()
+clear = ((correlations["low"] > 0) | (correlations["high"] < 0)).sum()
 say(f"""
 Allowing correlations moves no effect in {{numref}}`tab-glmm-exact` by more than {number(moved, 3)}.
-{about}
-
-One experiment cannot tell us which analysis to trust, since any of them can be lucky once.
-{{ref}}`power_results` repeats it many times.
+The correlations' own intervals are {number((correlations["high"] - correlations["low"]).mean())}
+wide on average, and zero lies outside {clear or "none"} of the {len(correlations)}.
 """)
 
 # %% [markdown]
+# One experiment cannot tell us which analysis to trust, since any of them can be lucky once.
+# {ref}`power_results` repeats it many times.
+#
 # ## Summary
 #
 # - Random intercepts let bias vary. To let d′ vary, a model needs random slopes on `signal`.
-# - Give an effect a slope for every factor within which it is measured {cite:p}`barr2013`.
+# - Give an effect a slope for every group, people or items, within which it is measured
+#   {cite:p}`barr2013`.
 # - A predictive check reveals a missing slope best when it looks at the spread of that very effect.
 # - A GLMM shrinks individuals towards the mean, most strongly when they have few trials.
 #
@@ -383,10 +382,20 @@ One experiment cannot tell us which analysis to trust, since any of them can be 
 # exact, what share of people have a d′ below zero? Store it in `share_below`.
 
 # %% tags=["solution"]
-# Hint: people's d′ is normally distributed, so use scipy.stats.norm.cdf.
-from scipy.stats import norm
-
 share_below = norm.cdf(0, loc=0.8, scale=0.5)
+
+# %% tags=["solution"]
+self_check(
+    "share_below",
+    share_below,
+    tolerance=0.001,
+    hint="People's d′ is normally distributed, so use norm.cdf.",
+    mistakes={
+        "That is the share above zero.": 1 - share_below,
+        "You counted both tails.": 2 * share_below,
+        "You used the variance where the SD belongs.": norm.cdf(0, loc=0.8, scale=0.25),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -402,16 +411,30 @@ how many individuals show the effect. The SD does.
 # of `dprime` in `exact.sds()`, and store it in `floor`.
 
 # %% tags=["solution"]
-# Hint: in the rows whose effect is "dprime", divide each squared estimate by its factor's size.
 sds = exact.sds().query("effect == 'dprime'")
 levels = sds["factor"].map({"participant": design.participants, "item": design.items})
 floor = np.sqrt((sds["estimate"] ** 2 / levels).sum())
 
 # %% tags=["solution"]
+self_check(
+    "floor",
+    floor,
+    tolerance=0.002,
+    hint='Take the two rows whose effect is "dprime", and their "estimate" column.',
+    mistakes={
+        "That is a variance. Take its square root.": floor**2,
+        "You added the two standard errors. Add their squares.": (
+            sds["estimate"] / np.sqrt(levels)
+        ).sum(),
+        "You left out the items.": sds["estimate"].iloc[0] / np.sqrt(participants),
+    },
+)
+
+# %% tags=["solution"]
 say(f"""
 The floor is {number(floor, 3)}. The model with slopes reports a posterior SD of
-{number(slopes["se"]["dprime"], 3)} for d′, and the intercepts-only model
-{number(intercepts["se"]["dprime"], 3)}. An analysis that claims to be below the floor is claiming
+{number(slopes["se"][0], 3)} for d′, and the intercepts-only model
+{number(intercepts["se"][0], 3)}. An analysis that claims to be below the floor is claiming
 the impossible.
 """)
 
@@ -422,9 +445,20 @@ the impossible.
 # Divide its posterior SD of d′ by that of `exact`, and store the result in `ratio`.
 
 # %% tags=["solution"]
-# Hint: d′ is the first row of .estimates(), and its posterior SD is in the "se" column.
 no_items = sdtlib.fit(trials.drop(columns="item"), seed=seed)
 ratio = no_items.estimates()["se"].iloc[0] / exact.estimates()["se"].iloc[0]
+
+# %% tags=["solution"]
+self_check(
+    "ratio",
+    ratio,
+    tolerance=0.06,
+    hint='d′ is the first row of .estimates(), and its posterior SD is in the "se" column.',
+    mistakes={
+        "You divided the wrong way round.": 1 / ratio,
+        "That is the ratio of the variances.": ratio**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

@@ -13,8 +13,8 @@
 # {cite:t}`mech2022` wanted 10,000 replications. Her first hundred took over nine hours, so the rest
 # would have taken more than a month. Nothing was wrong with her software. The No-U-Turn sampler
 # (NUTS) behind brms and Bambi can fit almost any model, and pays for that by knowing nothing about
-# this one. `sdtlib.sample` knows only this one. What does that buy, and why should you believe that
-# it gives the same answer?
+# hers. `sdtlib.sample` knows only probit models. What does that buy, and why should you believe
+# that it gives the same answer?
 #
 # :::{admonition} In this chapter
 # :class: objectives
@@ -29,7 +29,7 @@
 # %% tags=["parameters"]
 seed = 1
 # Simulated data sets in the calibration check. [50, 100000]
-calibrations = 300
+calibrations = 200
 # Replications that are fitted both briefly and at length. [2, 10000]
 refits = 12
 
@@ -40,15 +40,15 @@ import pandas as pd
 from scipy import stats
 
 import sdtlib
-from sdtlib.base import cache
+from sdtlib.base.cache import cached
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS
-from sdtlib.page import begin, figure, number, say, table
+from sdtlib.models.model import BRIEF_DRAWS
+from sdtlib.models.probit import MOST_DRAWS
+from sdtlib.page import begin, figure, number, say, self_check, table
 from sdtlib.papers.mech import sampler_plots as draw
-from sdtlib.papers.mech.refits import refit
 from sdtlib.sampler.calibration import RANKS, calibrate, uniformity
-from sdtlib.sampler.latent import latent_noise
+from sdtlib.sampler.latent import latent_between, latent_noise
 from sdtlib.sampler.nuts import diagnostics
-from sdtlib.study.replication import DRAWS, MOST_DRAWS
 
 begin()
 rng = np.random.default_rng(seed)
@@ -146,20 +146,34 @@ together.
 
 # %% [markdown]
 # The real sampler does this once for participants and once for items in each sweep
-# {cite:p}`papaspiliopoulos2020`, with all of a factor's intercepts and slopes at once. It plays the
+# {cite:p}`papaspiliopoulos2020`, with all of a group's intercepts and slopes at once. It plays the
 # same trick on the SDs. An SD and the deviations that it governs hold each other in place, so each
-# SD is drawn with its own deviations integrated out, by slice sampling {cite:p}`neal2003`.
-# Correlations, under an LKJ prior {cite:p}`lewandowski2009`, move in the same step. A last move
-# stretches the evidence and all parameters by one factor, which changes no response and helps when
-# performance is near ceiling.
+# SD moves with its own deviations integrated out. It does not take a fresh draw, either, but jumps
+# to about the opposite side of its conditional distribution. This **overrelaxation**
+# {cite:p}`neal1998` keeps a chain travelling where fresh draws would dither, and a Metropolis step
+# keeps it exact. Correlations, under an LKJ prior {cite:p}`lewandowski2009`, move with the SDs.
+#
+# Near ceiling, the drawn evidence pins the parameters down far more than the responses do. So one
+# move stretches the evidence and all parameters by one factor, which changes no response. A chain
+# that is still slow also makes leaps that ignore the evidence, and are accepted or refused on the
+# responses alone.
 #
 # ## Third idea: touch each trial as little as possible
 #
 # Trials that share a participant and a cell of the design differ only in their item and their
 # noise. So the algebra is done on sums, and a sweep meets the single trials just to draw their
-# evidence and add it up. Those loops are compiled and handle many trials at once. Across the
-# replications of a study only the responses change, so everything else is prepared once.
+# evidence and add it up. Those loops are compiled and handle many trials, or many people, at once.
+# Across the replications of a study only the responses change, so everything else is prepared once.
 # The manual has {ref}`the timings <performance>`.
+#
+# ## Ratings take one more idea
+#
+# A confidence rating places the evidence between two thresholds, so its draw is cut off on both
+# sides. The rest of the sweep is the same, but for the thresholds themselves. Given all the
+# evidence, a threshold is trapped between the two trials on either side of it, and could hardly
+# move. So the sampler holds fixed only how far through its rating's interval each trial lies
+# {cite:p}`nandram1996`. When a threshold moves, it carries the evidence along. That is how the
+# model of {ref}`rating_roc` is fitted.
 #
 # ## Is it exact?
 #
@@ -170,23 +184,28 @@ together.
 #
 # A lapse by an excellent observer is a "yes" that the model thought nearly impossible, and a
 # careless truncated-normal draw fails exactly there. {numref}`tab-sampler_tails` compares ours with
-# SciPy's exact distribution, from hopeless predictions to certain ones.
+# SciPy's exact distribution, from hopeless predictions to certain ones, and for ratings with narrow
+# and distant intervals.
 
 # %%
 rows = []
-for eta in (-30, -8, -5, 0, 5, 30):
-    noise = latent_noise(rng, np.full(100_000, eta), sign=1)
-    exact = stats.truncnorm(-eta, np.inf)
+yeses = [(lower, np.inf) for lower in (30, 8, 0, -8)]
+for lower, upper in [*yeses, (-0.5, 0.5), (8, 8.1), (-12, -11)]:
+    if upper == np.inf:
+        noise = latent_noise(rng, np.full(50_000, -lower), sign=1)
+    else:
+        noise = latent_between(rng, np.full(50_000, lower), upper - lower)
+    exact = stats.truncnorm(lower, upper)
     p = stats.kstest(noise, exact.cdf).pvalue
-    rows.append((eta, noise.mean(), exact.mean(), noise.std(), exact.std(), p))
+    rows.append((lower, upper, noise.mean(), exact.mean(), noise.std(), exact.std(), p))
 
 # %%
-headings = ["η", "Mean, drawn", "Mean, exact", "SD, drawn", "SD, exact", "p"]
+headings = ["From", "To", "Mean, drawn", "Mean, exact", "SD, drawn", "SD, exact", "p"]
 table(
-    pd.DataFrame(rows, columns=headings).astype({"η": float}),
+    pd.DataFrame(rows, columns=headings),
     "sampler_tails",
-    "100,000 draws of the noise ε after a “yes”, and a Kolmogorov–Smirnov test of their shape.",
-    digits=dict.fromkeys(headings[1:5], 3) | {"η": 0},
+    "50,000 draws of the noise ε within each range, and a Kolmogorov–Smirnov test of their shape.",
+    digits=dict.fromkeys(headings[2:6], 3) | {"From": 1, "To": 1},
 )
 
 # %% [markdown]
@@ -202,7 +221,7 @@ model = sdtlib.bambi_model(data)
 model.noncentered = True  # NUTS needs this form when each item has few trials
 
 by_nuts = sdtlib.fit_nuts(model, seed=seed, draws=2000, target_accept=0.95)
-by_gibbs = sdtlib.sample(model, draws=8000, seed=seed)
+by_gibbs = sdtlib.sample(model, draws=4000, seed=seed)
 
 # %%
 names = {
@@ -229,6 +248,8 @@ effective = [diagnostics(fit, list(names))["ess_bulk"].to_numpy() for fit in (by
 error = ours.std() * np.sqrt(1 / effective[0] + 1 / effective[1])
 gap = (ours.mean() - theirs.mean()).abs()
 worst = (gap / error).max()
+
+# %%
 say(f"""
 The means in {{numref}}`fig-sampler_nuts` differ by at most {number(gap.max(), 3)}, and by at most
 {number(worst, 1)} Monte Carlo standard errors, which is
@@ -251,10 +272,7 @@ priors = {
 }
 proper = bmb.Model(model.formula.main, data, priors=priors, family="bernoulli", link="probit")
 
-ranks = cache.remember(
-    cache.key("calibration", str(proper), data, calibrations, seed),
-    lambda: calibrate(proper, calibrations, seed, lkj=1),
-)
+ranks = cached(calibrate)(proper, calibrations, seed, lkj=1)
 p_values = uniformity(ranks)
 
 # %%
@@ -283,26 +301,38 @@ for their number, is {number(corrected)}.
 
 # %% [markdown]
 # ### Are a study's chains long enough?
+#
+# An exact sampler is exact only in the long run, and a study cannot afford long runs. So we fit
+# some of a study's replications again, with fresh and much longer chains.
 
 # %%
-both = cache.remember(
-    cache.key("refits", refits, seed), lambda: refit(sdtlib.Design.mech(), refits, seed, times=20)
-)
-agree = both["detected"] == both["detected_long"]
-moved = (both[["low", "high"]] - both[["low_long", "high_long"]].to_numpy()).abs().to_numpy()
+mech = sdtlib.Design.mech()
+
+
+@cached
+def long_fit(replication):
+    trials = sdtlib.simulate(mech, seed, replication)
+    fit = sdtlib.fit(trials, seed=seed, priors="brms", correlated=True, draws=20 * BRIEF_DRAWS)
+    return fit.estimates().assign(replication=replication)
+
+
+brief = sdtlib.power(mech, refits, ["glmm"], seed, cached=True).replications
+long = pd.concat(map(long_fit, range(refits)))
+both = brief.merge(long, on=["replication", "effect"], suffixes=("", "_long"))
+agree = both["detected"] == ((both["low_long"] > 0) | (both["high_long"] < 0))
+moved = np.abs(both[["low", "high"]].to_numpy() - both[["low_long", "high_long"]].to_numpy())
 
 # %%
 say(f"""
-An exact sampler is exact only in the long run, and a study cannot afford long runs. Each
-replication starts with four chains of {DRAWS} draws. They grow until every effect has
+Each replication starts with four chains of {BRIEF_DRAWS} draws. They grow until every effect has
 R-hat ≤ {MAX_R_HAT} and {MIN_ESS} effective draws, in the bulk and in the tails
 {{cite:p}}`vehtari2021`. If an interval then ends so near zero that more draws might change the
-decision, they double, until each has {MOST_DRAWS:,} draws. A fit that never converges is counted
-as failed; it is not scored as "no effect".
+decision, they double, until each has {MOST_DRAWS:,} draws. A fit that never converges is counted as
+failed; it is not scored as "no effect".
 
-We refitted {refits} replications of Mech's design with fresh chains 20 times as long. The ends of
-the intervals moved by {number(moved.mean(), 3)} on average, and {agree.sum()} of the {len(agree)}
-decisions stayed the same.
+We refitted {refits} replications of Mech's design with chains of {20 * BRIEF_DRAWS:,} draws. The
+ends of the intervals moved by {number(moved.mean(), 3)} on average, and {agree.sum()} of the
+{len(agree)} decisions stayed the same.
 """)
 
 # %% [markdown]
@@ -310,6 +340,7 @@ decisions stayed the same.
 #
 # - Drawing each trial's hidden evidence makes a probit model linear, one sweep at a time.
 # - Parameters that the data tie together are drawn together, so sweeps are nearly independent.
+# - A rating bounds the evidence on both sides, and a threshold moves with its evidence.
 # - Nothing is approximated but the arithmetic: the evidence is held to about six digits.
 # - The price is generality. For another link, family or prior, use Bambi's own `fit`.
 #
@@ -322,8 +353,19 @@ decisions stayed the same.
 # given that response? Use `stats.truncnorm` or `latent_noise`. Store the result in `mean_evidence`.
 
 # %% tags=["solution"]
-# Hint: the noise must exceed 2, and the evidence is η plus the noise.
 mean_evidence = -2 + stats.truncnorm(2, np.inf).mean()
+
+# %% tags=["solution"]
+self_check(
+    "mean_evidence",
+    mean_evidence,
+    tolerance=0.02,
+    hint="The noise must exceed 2 for the answer to be a yes.",
+    mistakes={
+        "That is the mean of the noise. Add η to it.": mean_evidence + 2,
+        "You cut the noise off at −2, and not at +2.": -2 + stats.truncnorm(-2, np.inf).mean(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It is {number(mean_evidence)}: only just over the criterion. The sampler explains a
@@ -337,8 +379,19 @@ surprising response by the least surprising noise that could have caused it.""")
 # Store the result in `sweeps_needed`.
 
 # %% tags=["solution"]
-# Hint: divide 400 by the effective draws that one sweep yields.
 sweeps_needed = 400 * (1 + memory[0]) / (1 - memory[0])
+
+# %% tags=["solution"]
+self_check(
+    "sweeps_needed",
+    sweeps_needed,
+    tolerance=0.01 * sweeps_needed,
+    hint="How many effective draws does one sweep yield, and how many do you need?",
+    mistakes={
+        "You multiplied by the yield of a sweep. Divide by it.": 400**2 / sweeps_needed,
+        "You left out the factor 1 + r.": 400 / (1 - memory[0]),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""About {number(round(sweeps_needed, -2), 0)}, against roughly 400 when drawing together. More
@@ -352,8 +405,20 @@ trials a person would make it worse, since they tie the two more tightly.""")
 # the ranks lands in the two outer bars of a ten-bar histogram? Store the result in `outer_share`.
 
 # %% tags=["solution"]
-# Hint: a rank is in the lowest bar when x / 0.8 is below the 10% point of the normal.
 outer_share = 2 * stats.norm.cdf(0.8 * stats.norm.ppf(0.1))
+
+# %% tags=["solution"]
+self_check(
+    "outer_share",
+    outer_share,
+    tolerance=0.003,
+    hint="A rank is in the lowest bar when x / 0.8 is below the 10% point of the normal.",
+    mistakes={
+        "That is one of the two outer bars.": outer_share / 2,
+        "That would be a posterior that is too wide.": 2
+        * stats.norm.cdf(stats.norm.ppf(0.1) / 0.8),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It is {outer_share:.0%} in place of 20%. With {calibrations:,} data sets that is

@@ -25,12 +25,16 @@
 # :::
 
 # %% tags=["parameters"]
-preset = "mech"
 seed = 1
+# Participants in all. [20, 1000]
 participants = 40
+# Items in all. [40, 1000]
 items = 100
+# The true d′. [-2, 2]
 dprime = 0.0
+# The true difference in d′ between the conditions. [-1, 1]
 dprime_diff = 0.0
+# Treatment of rates of 0 and 1. {loglinear, half}
 correction = "loglinear"
 
 # %%
@@ -39,12 +43,14 @@ import pandas as pd
 from scipy.stats import norm, ttest_1samp
 
 import sdtlib
-from sdtlib.base.markup import EFFECT_LABELS
-from sdtlib.page import begin, figure, interval, number, say, table
+from sdtlib.design.quantities import effect_label
+from sdtlib.page import begin, figure, interval, number, say, self_check, table
 from sdtlib.papers.mech import plots as draw
 
 begin()
-design = sdtlib.Design.from_parameters(globals())
+design = sdtlib.Design.mech(
+    participants=participants, items=items, dprime=dprime, dprime_diff=dprime_diff
+)
 trials = sdtlib.simulate(design, seed=seed)
 
 # %% [markdown]
@@ -82,15 +88,19 @@ table(
 #
 # With $z$ for the inverse of the normal distribution function $\Phi$, the two main measures are
 #
-# $$d' = z(H) - z(F), \qquad c = -\tfrac12\,[z(H) + z(F)].$$
+# $$
+# \begin{aligned}
+# d' &= z(H) - z(F), \\
+# c &= -\tfrac12\,[z(H) + z(F)].
+# \end{aligned}
+# $$
 #
 # They take two lines of Python, which agree with the library's columns.
 
 # %%
 z_hit, z_false = norm.ppf(own["hit_rate"]), norm.ppf(own["false_alarm_rate"])
-with np.errstate(invalid="ignore"):
-    np.testing.assert_allclose(own["dprime"], z_hit - z_false)
-    np.testing.assert_allclose(own["criterion"], -(z_hit + z_false) / 2)
+np.testing.assert_allclose(own["dprime"], z_hit - z_false, atol=1e-12)
+np.testing.assert_allclose(own["criterion"], -(z_hit + z_false) / 2, atol=1e-12)
 
 # %% [markdown]
 # You will meet four more in the literature {cite:p}`stanislaw1999,grier1971`. Each is the same two
@@ -131,7 +141,12 @@ table(
 # The standard errors treat each rate as a run of coin tosses {cite:p}`gourevitch1967`. With $N_s$
 # signal trials, $N_n$ noise trials and $\phi$ for the normal density,
 #
-# $$\mathrm{SE}(d')^2 = \frac{H(1-H)}{N_s\,\phi(z(H))^2} + \frac{F(1-F)}{N_n\,\phi(z(F))^2},$$
+# $$
+# \begin{aligned}
+# \mathrm{SE}(d')^2 = {} & \frac{H(1-H)}{N_s\,\phi(z(H))^2} \\
+# & + \frac{F(1-F)}{N_n\,\phi(z(F))^2},
+# \end{aligned}
+# $$
 #
 # and the standard error of c is half as large.
 #
@@ -157,12 +172,15 @@ table(
     "d′ under each correction, for two observers who both made 4 false alarms in 20 noise trials.",
 )
 
+# %% [markdown]
+# The log-linear correction is the less biased of the two {cite:p}`hautus1995`, and is this book's
+# default. The paper names none.
+
 # %%
 extreme = own[["raw_hit_rate", "raw_false_alarm_rate"]].isin([0, 1]).any(axis=1).sum()
 say(f"""
-The log-linear correction is the less biased of the two {{cite:p}}`hautus1995`, and is this book's
-default. The paper names none. In our experiment, {extreme or "none"} of the {len(own)} participants
-had a rate of 0 or 1, and the correction in use is `{correction}`.
+In our experiment, {extreme or "none"} of the {len(own)} participants had a rate of 0 or 1, and the
+correction in use is `{correction}`.
 """)
 
 # %% [markdown]
@@ -171,14 +189,13 @@ had a rate of 0 or 1, and the correction in use is `{correction}`.
 # Each person is now one number, so a one-sample *t*-test can ask whether the mean d′ is zero.
 
 # %%
-usable = own[np.isfinite(own["dprime"])]
-test = ttest_1samp(usable["dprime"], 0)
+test = ttest_1samp(own["dprime"], 0)
 low, high = test.confidence_interval()
 
 # %%
-mean = pd.Series({"estimate": usable["dprime"].mean(), "low": low, "high": high})
+mean = pd.Series({"estimate": own["dprime"].mean(), "low": low, "high": high})
 figure(
-    draw.own_estimates(usable, mean),
+    draw.own_estimates(own, mean),
     "point-participants",
     """Each participant's d′ with its own 95% interval. The orange line and band are the mean and
     its 95% confidence interval.""",
@@ -194,44 +211,40 @@ outcome = {
     (False, True): "misses an effect that is there",
     (False, False): "rightly finds no effect",
 }[bool(detected), design.dprime != 0]
-apart = (usable["dprime"].abs() > 1.96 * usable["dprime_se"]).sum()
-left_out = f"We leave out {len(own) - len(usable)} without a finite d′. " * (len(usable) < len(own))
+apart = (own["dprime"].abs() > 1.96 * own["dprime_se"]).sum()
+p = "< 0.001" if test.pvalue < 0.001 else f"= {test.pvalue:.3f}"
 say(f"""
-{left_out}The mean d′ is {number(mean["estimate"])} {interval(low, high)}, with *t*({test.df}) =
-{number(test.statistic)} and *p* {"< 0.001" if test.pvalue < 0.001 else f"= {test.pvalue:.3f}"}. We
-set
-`dprime` to {number(design.dprime)}, so the test {outcome}.
+The mean d′ is {number(mean["estimate"])} {interval(low, high)}, with *t*({test.df}) =
+{number(test.statistic)} and *p* {p}. We set `dprime` to {number(dprime)}, so the test {outcome}.
 
-Taken one at a time, {apart} of the {len(usable)} people in {{numref}}`fig-point-participants` have
-an interval that excludes zero. Their estimates have an SD of {number(usable["dprime"].std())},
-against a typical standard error of {number(usable["dprime_se"].median())}. The *t*-test is built on
-that SD, so it allows both for trial-to-trial luck and for real differences between people.
+Taken one at a time, {apart} of the {len(own)} people in {{numref}}`fig-point-participants` have an
+interval that excludes zero. Their estimates have an SD of {number(own["dprime"].std())}, against a
+typical standard error of {number(own["dprime_se"].median())}.
 """)
 
 # %% [markdown]
+# The *t*-test is built on that SD, so it allows both for trial-to-trial luck and for real
+# differences between people. Its mean is that of *pooled* scores, which lie nearer zero than the d′
+# of a typical item. Exercise 3 shows why.
+#
 # The paper tests only d′ in this way. `sdtlib.point_estimates` does the same for every effect of
 # the design ({numref}`tab-point-tests`), scoring each condition separately to get the differences.
 
 # %%
-tests = sdtlib.point_estimates(trials, correction, pool_conditions=design.pool_conditions)
+tests = sdtlib.point_estimates(trials, correction, pool_conditions=True)
 
 # %%
 shown = pd.DataFrame(
     {
-        "Effect": tests["effect"].map(EFFECT_LABELS),
+        "Effect": tests["effect"].map(effect_label),
         "Estimate": tests["estimate"],
-        "95% interval": [
-            interval(*ends) if np.isfinite(ends).all() else ""
-            for ends in tests[["low", "high"]].to_numpy()
-        ],
+        "95% interval": list(map(interval, tests["low"], tests["high"])),
         "t": tests["t"],
         "df": tests["df"],
         "p": tests["p"],
     }
 )
-caption = "A t-test of each effect. A row is blank if an uncorrected rate leaves it undefined."
-caption = caption if tests["estimate"].isna().any() else "A t-test of each effect."
-table(shown, "point-tests", caption, digits={"df": 0, "p": 3}, data=tests)
+table(shown, "point-tests", "A t-test of each effect.", digits={"df": 0, "p": 3}, data=tests)
 
 # %% [markdown]
 # ## What the test cannot see
@@ -257,8 +270,20 @@ table(shown, "point-tests", caption, digits={"df": 0, "p": 3}, data=tests)
 # `sdtlib`, find their d′ under the log-linear correction. Store it in `d_corrected`.
 
 # %% tags=["solution"]
-# Hint: adding ½ to every count adds 1 to each number of trials.
 d_corrected = norm.ppf(12.5 / 13) - norm.ppf(3.5 / 13)
+
+# %% tags=["solution"]
+self_check(
+    "d_corrected",
+    d_corrected,
+    tolerance=0.01,
+    hint="Adding ½ to every count adds 1 to each number of trials.",
+    mistakes={
+        "That is the 1/2N rule, which moves only the rate of 1.": norm.ppf(11.5 / 12)
+        - norm.ppf(3 / 12),
+        "The correction applies to the false alarms too.": norm.ppf(12.5 / 13) - norm.ppf(3 / 12),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""The rates become 12.5/13 and 3.5/13, and d′ is {number(d_corrected)}.""")
@@ -266,13 +291,24 @@ say(f"""The rates become 12.5/13 and 3.5/13, and d′ is {number(d_corrected)}."
 # %% [markdown] tags=["exercise"]
 # ### Exercise 2: how much of the spread is real?
 #
-# The variance of the d′ scores in `usable` is roughly the variance of people's true scores plus the
+# The variance of the d′ scores in `own` is roughly the variance of people's true scores plus the
 # mean squared standard error. Estimate the share that is true variance, and store it in
 # `reliability`.
 
 # %% tags=["solution"]
-# Hint: divide the mean of the squared standard errors by the variance, and subtract from 1.
-reliability = 1 - (usable["dprime_se"] ** 2).mean() / usable["dprime"].var()
+reliability = 1 - (own["dprime_se"] ** 2).mean() / own["dprime"].var()
+
+# %% tags=["solution"]
+self_check(
+    "reliability",
+    reliability,
+    tolerance=0.002,
+    hint="Compare the mean of the squared standard errors with the variance of the scores.",
+    mistakes={
+        "That is the share that is error.": 1 - reliability,
+        "You compared SDs, and it is variances that add up.": 1 - np.sqrt(1 - reliability),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -288,9 +324,20 @@ scores rank people well; near or below 0 their order is mostly luck.
 # compute d′ from the averages. Store it in `d_pooled`.
 
 # %% tags=["solution"]
-# Hint: average the rates first, and only then take z.
 hit, false = sdtlib.rates(1.5, [-0.8, 0.8])
 d_pooled = norm.ppf(hit.mean()) - norm.ppf(false.mean())
+
+# %% tags=["solution"]
+self_check(
+    "d_pooled",
+    d_pooled,
+    tolerance=0.015,
+    hint="sdtlib.rates(d′, c) returns the hit rate and the false-alarm rate.",
+    mistakes={
+        "You took z first. Average the rates, and only then take z.": 1.5,
+        "You subtracted the rates, and not their z scores.": hit.mean() - false.mean(),
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

@@ -25,13 +25,21 @@
 # :::
 
 # %% tags=["parameters"]
-preset = "mech"
 seed = 1
+# Simulated experiments per design. [10, 1000000]
 replications = 1000
+# Participants in all. [8, 200]
 participants = 40
+# Items in all. [16, 400]
 items = 100
+# The true d′. [-2, 2]
 dprime = 0.0
+# The true difference in d′ between the conditions. [-1, 1]
 dprime_diff = 0.0
+# The SD of d′ across participants. [0.2, 2]
+participant_sd_dprime = 1.0
+# The SD of d′ across items. [0.2, 2]
+item_sd_dprime = 1.0
 
 # %%
 import numpy as np
@@ -39,25 +47,24 @@ import pandas as pd
 from scipy.stats import binom, norm
 
 import sdtlib
-from sdtlib.base.markup import METHOD_LABELS
-from sdtlib.design.design import GROUPS
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.mech import plots as draw
 from sdtlib.papers.mech.claims import (
     HELD,
     INFLATED,
-    TOLERABLE,
+    UNDECIDED,
+    alpha_status,
     beside_table1,
     printed_rates,
     table1,
 )
+from sdtlib.papers.mech.maps import SDS
+from sdtlib.papers.mech.wording import LABELS, percent
 from sdtlib.papers.published import published
 from sdtlib.study.summary import wilson
 from sdtlib.study.variance import variance_components
 
 begin()
-design = sdtlib.Design.from_parameters(globals())
-as_published = design == sdtlib.Design.mech()
 
 # %% [markdown]
 # ## The study
@@ -68,38 +75,35 @@ as_published = design == sdtlib.Design.mech()
 # it is present. To the paper's three analyses we add a fourth, the GLMM with intercepts only.
 
 # %%
+design = sdtlib.Design.mech(
+    participants=participants,
+    items=items,
+    dprime=dprime,
+    dprime_diff=dprime_diff,
+    participant_sd_dprime=participant_sd_dprime,
+    item_sd_dprime=item_sd_dprime,
+)
+as_published = design == sdtlib.Design.mech()
+
+# %%
 methods = ["point", "glm", "glmm_intercepts", "glmm"]
 study = sdtlib.power(design, replications, methods, seed, cached=True)
 few = min(100, replications)
 pilot = sdtlib.power(design, few, methods, seed, cached=True)  # The study's first replications.
-
-# %% tags=["hide-input"]
 early, rates = table1(pilot), table1(study)
-theirs = published("mech_table1") if as_published else published("mech_table1")[:0]
-rates["null"] = early["null"] = [getattr(design, effect) == 0 for effect in rates["effect"]]
 
 # %%
-present = [
-    f"`{name}` = {number(getattr(design, name))}"
-    for name in design.effects
-    if getattr(design, name)
-]
 setting = (
-    "These are the paper's settings, so every effect is zero and every detection is a false "
-    "positive."
+    "These are the paper's settings, so every detection is a false positive."
     if as_published
-    else "These are not the paper's settings, so nothing below is a reproduction of it. "
-    + (
-        f"With {listing(present)}, detecting such an effect counts as power."
-        if present
-        else "Every effect is zero, so every detection is a false positive."
-    )
+    else "These are not the paper's settings, so nothing below is a reproduction of it. The true "
+    f"d′ is {number(dprime)}, and the true difference in d′ is {number(dprime_diff)}."
 )
 failed = study.replications.groupby(["replication", "method"])["failed"].any().sum()
 say(f"""
 We ran {replications:,} replications, each with {design.participants:,} participants and
 {design.items:,} items. {setting}
-{f"{failed:,} analyses failed, and are left out." if failed else "No analysis failed."}
+Analyses that failed to converge, and are left out: {failed or "none"}.
 """)
 
 # %% [markdown]
@@ -128,33 +132,42 @@ width = early.query("effect == 'dprime'").set_index("method")["width"]
 say(f"""
 From one experiment to the next, any two methods' estimates correlate at {number(alike, 3)} or more.
 Yet the average interval is {number(width["glm"])} wide for the GLM and {number(width["glmm"])} for
-the GLMM with slopes. {{numref}}`tab-mech-table1-first` counts the detections, under the paper's
-names: Correctness is d′, Interaction is the difference in d′, and Knowledge is minus the difference
-in c.
+the GLMM with slopes.
 """)
 
+# %% [markdown]
+# {numref}`tab-mech-table1-first` counts the detections, under the paper's names: Correctness is d′,
+# Interaction is the difference in d′, and Knowledge is minus the difference in c. Where an effect
+# is real, only the GLMM with slopes can be expected to recover its size ({ref}`aggregation_bias`).
 
-# %%
-def show(rows, name, caption):
-    hers = rows[["method", "term"]].merge(theirs, how="left")
+
+# %% tags=["hide-input"]
+def for_print(rows):
+    hers = rows[["method", "term"]].merge(published("mech_table1"), how="left")
     columns = {
         "Effect": rows["term"],
-        "Method": rows["method"].map(METHOD_LABELS),
+        "Method": rows["method"].map(LABELS),
+        "Truth": rows["truth"],
         "Mean": rows["mean_estimate"],
         "Mech's mean": hers["mean_estimate"],
         "Rate [95% interval]": printed_rates(rows),
         "Mech's rate": hers["rate"],
-        "The rate is": rows["null"].map({True: "false positives", False: "power"}),
     }
-    unused = ["The rate is"] if as_published else ["Mech's mean", "Mech's rate"]
-    shown = pd.DataFrame(columns).drop(columns=unused)
-    caption += (
-        " Mech's columns are her Table 1, and are blank where she ran no test." * as_published
-    )
-    table(shown, name, caption, digits={"Mean": 4, "Mech's mean": 4}, data=rows)
+    unused = ["Truth"] if as_published else ["Mech's mean", "Mech's rate"]
+    return pd.DataFrame(columns).drop(columns=unused)
 
 
-show(early, "mech-table1-first", f"Mean estimates and detection rates in {few} replications.")
+digits = {"Mean": 4, "Mech's mean": 4}
+about_hers = " Mech's columns are her Table 1, blank where she ran no test." if as_published else ""
+
+# %%
+table(
+    for_print(early),
+    "mech-table1-first",
+    f"Mean estimates and detection rates in {few} replications.{about_hers}",
+    digits,
+    data=early,
+)
 
 # %% [markdown]
 # ## How far can you trust a rate?
@@ -173,78 +186,62 @@ her_low, her_high = wilson(her_count, her_n)
 # %%
 say(f"""
 Her {her_count} false positives in {her_n} experiments are compatible with any true rate from
-{her_low:.1%} to {her_high:.1%}. That takes in a test that keeps its promise, and one that breaks it
-twice over. The only cure is more replications, so {{numref}}`fig-mech-rates` and
-{{numref}}`tab-mech-table1` use all {replications:,}.
+{her_low:.1%} to {her_high:.1%}.
 """)
 
 # %% [markdown]
+# That takes in a test that keeps its promise, and one that breaks it twice over. The only cure is
+# more replications.
+#
 # ## With every replication
+#
+# {numref}`fig-mech-rates` and {numref}`tab-mech-table1` use all that we ran. We say that a method
+# **holds α** if the intervals of its false-positive rates neither lie above 0.05 nor reach past
+# 0.075, a customary limit {cite:p}`bradley1978`. Power is worth having only from a method that
+# does.
 
 # %%
 figure(
-    draw.rates(rates, theirs),
+    draw.rates(rates, published("mech_table1") if as_published else None),
     "mech-rates",
     f"""Detection rates in {replications:,} replications, with 95% Monte Carlo intervals. The dotted
-    line is α = 0.05."""
-    + " Diamonds are the published rates, with the intervals of their 100 replications."
-    * as_published,
+    line is α = 0.05.""",
     """A panel for each effect, with a dot and interval for each of four methods. The further a dot
     lies to the right of the dotted line, the more often that method reports the effect.""",
 )
 
 # %%
-show(rates, "mech-table1", f"Mean estimates and detection rates in {replications:,} replications.")
+table(
+    for_print(rates),
+    "mech-table1",
+    f"Mean estimates and detection rates in {replications:,} replications.{about_hers}",
+    digits,
+    data=rates,
+)
 
 # %%
-nulls, real = rates[rates["null"]], rates[~rates["null"]]
-statuses = {
-    method: INFLATED if INFLATED in set(rows) else HELD if set(rows) == {HELD} else "undecided"
-    for method, rows in nulls.groupby("method")["status"]
-}
 phrases = {
+    INFLATED: "too many false positives",
+    UNDECIDED: "too few replications for a verdict",
     HELD: "holds α",
-    INFLATED: "gives too many false positives",
-    "undecided": "needs more replications for a verdict",
 }
 bullets = []
-for method in methods:
-    own, parts = nulls[nulls["method"] == method], []
-    if len(own):
-        found = listing(f"{row.rate:.1%} for {row.term}" for row in own.itertuples())
-        parts.append(f"{phrases[statuses[method]]} ({found})")
-    if len(own := real[real["method"] == method]):
-        parts.append(
-            "has power of " + listing(f"{row.rate:.0%} for {row.term}" for row in own.itertuples())
-        )
-    name = (
-        "The *t*-test on point estimates" if method == "point" else f"The {METHOD_LABELS[method]}"
-    )
-    bullets.append(f"- {name.replace(', intercepts', ' with intercepts')} {', and '.join(parts)}.")
-bullets = "\n".join(bullets)
+for method, own in rates[rates["truth"] == 0].groupby("method", sort=False):
+    worst = next(status for status in phrases if status in set(own["status"]))
+    found = listing(f"{row.rate:.1%} for {row.term}" for row in own.itertuples())
+    bullets.append(f"- *{LABELS[method]}:* {phrases[worst]} ({found}).")
+say("\n".join(bullets))
 
+# %%
 if as_published:
     both = beside_table1(study)
     agreed = both["rate_agrees"].sum(), both["mean_agrees"].sum()
     standing = "reproduced" if min(agreed) == len(both) else "not fully reproduced by this run"
-    standing = f"Mech's Table 1 is {standing}."
-    comparison = (
-        f"Allowing for the Monte Carlo error of both studies, {agreed[0]} of her {len(both)} "
-        "rates agree with ours "
-        f"(by Fisher's exact test), and so do {agreed[1]} of her {len(both)} means. **{standing}**"
-    )
-elif len(real):
-    comparison = "Power is worth having only from a method that holds α."
-else:
-    comparison = ""
-say(f"""
-We say that a method holds α if its intervals neither lie above 0.05 nor reach past {TOLERABLE:g}, a
-customary limit {{cite:p}}`bradley1978`.
-
-{bullets}
-
-{comparison}
-""")
+    say(f"""
+    Allowing for the Monte Carlo error of both studies, {agreed[0]} of her {len(both)} rates agree
+    with ours (by Fisher's exact test), and so do {agreed[1]} of her {len(both)} means.
+    **Mech's Table 1 is {standing}.**
+    """)
 
 # %% [markdown]
 # ## A test is as good as its standard error
@@ -267,7 +264,7 @@ shown = pd.DataFrame(
     }
 )
 table(
-    shown.rename(index=METHOD_LABELS).rename_axis("Method"),
+    shown.rename(index=LABELS).rename_axis("Method"),
     "mech-errors",
     """The standard error of d′ that each method's intervals claim, and the SD that its estimates
     really have. The last column is the chance that a normal estimate with that SD lands more than
@@ -287,12 +284,13 @@ shares = parts / parts.sum()
 say(f"""
 In this design, participants account for {shares["participant"]:.0%} of the variance of d′, items
 for {shares["item"]:.0%} and trials for {shares["trial"]:.0%}. The GLM counts only the last of
-these, and claims {honesty["glm"]:.0%} of its actual error. Mech suspected as much: the first cause
-that she proposed for the GLM's failure was the variance behind its test. The same reasoning
-explains two things that her study could not show.
+these, and claims {honesty["glm"]:.0%} of its actual error.
 """)
 
 # %% [markdown]
+# Mech suspected as much: the first cause that she proposed for the GLM's failure was the variance
+# behind its test. The same reasoning explains two things that her study could not show.
+#
 # ## Do point estimates hold α?
 #
 # The paper concludes that they do. But the *t*-test sees only how people differ from each other. If
@@ -302,18 +300,15 @@ explains two things that her study could not show.
 # stays the same size. We try both, with a true d′ of zero.
 
 # %%
-null = design.replace(dprime=0.0)
-sizes = {max(design.participants // 4, design.fewest_participants), design.participants}
-grid = {"participants": sorted(sizes | {4 * design.participants})}
-curves = {
-    label: sdtlib.power(one, replications, ["point"], seed, grid=grid, cached=True)
-    .summary()
-    .query("effect == 'dprime'")
-    for label, one in {
-        "Items as designed": null,
-        "Items alike in d′": null.replace(item_sd_dprime=0),
-    }.items()
-}
+null = design.replace(dprime=0.0, link=design.link)
+grid = {"participants": [participants // 4, participants, 4 * participants]}
+worlds = {"Items as designed": null, "Items alike in d′": null.replace(item_sd_dprime=0)}
+curves = {}
+for name, world in worlds.items():
+    summary = sdtlib.power(world, replications, ["point"], seed, grid=grid, cached=True).summary()
+    curves[name] = summary.query("effect == 'dprime'")
+_, designed, enlarged = (row for _, row in curves["Items as designed"].iterrows())
+cured = curves["Items alike in d′"].iloc[1]
 
 # %%
 figure(
@@ -326,22 +321,25 @@ figure(
 )
 
 # %%
-varied, same = (rows.set_index("participants") for rows in curves.values())
-now, cured, most = varied.loc[design.participants], same.loc[design.participants], varied.iloc[-1]
-point_fails = now["rate_low"] > 0.05
-lead = "**They do not.** The" if point_fails else "This run shows no clear excess. The"
-trend = "rises to" if most["rate_low"] > now["rate_high"] else "is"
-missable = (
-    f" Mech's count was no blunder. If our rate is the true one, {her_n} replications give "
-    f"{her_count} or fewer false "
-    f"positives {binom.cdf(her_count, her_n, now['rate']):.0%} of the time."
-)
+conclusions = {
+    INFLATED: "**{} gives too many false positives for d′.**",
+    HELD: "**{} holds α for d′ in this design.**",
+    UNDECIDED: "{} needs more replications for a verdict.",
+}
+conclusion = conclusions[alpha_status(designed["rate_low"], designed["rate_high"])]
 say(f"""
-{lead} false-positive rate for d′ is {now["rate"]:.1%}, with an interval from {now["rate_low"]:.1%}
-to {now["rate_high"]:.1%}. With items that are alike in d′ it is {cured["rate"]:.1%}. With the
-original items and {varied.index[-1]:,} participants it {trend} {most["rate"]:.1%}
-({{numref}}`fig-mech-more-participants`). {missable * bool(as_published and point_fails)}
+{conclusion.format("The t-test on point estimates")} Its rate is {percent(designed, 1)}. With items
+that are alike in d′ it is {percent(cured, 1)}. With the original items and {4 * participants:,}
+participants it is {percent(enlarged, 1)} ({{numref}}`fig-mech-more-participants`).
 """)
+
+# %%
+if as_published:
+    say(f"""
+    If our rate is the true one, a study of Mech's size, with {her_n} replications, gives
+    {her_count} or fewer false positives {binom.cdf(her_count, her_n, designed["rate"]):.0%} of the
+    time.
+    """)
 
 # %% [markdown]
 # ## Are random intercepts enough?
@@ -353,60 +351,51 @@ original items and {varied.index[-1]:,} participants it {trend} {most["rate"]:.1
 # world where only the intercepts vary.
 
 # %%
-slopes = [
-    f"{factor}_sd_{effect}"
-    for factor in GROUPS
-    for effect in design.effects
-    if effect != "criterion"
-]
-worlds = {
-    "as designed": (null, replications),
-    "no slopes": (null.replace(**dict.fromkeys(slopes, 0)), min(replications, 400)),
-}
-with_slopes, without = (
-    sdtlib.power(one, n, ["glmm_intercepts"], seed, cached=True).summary().iloc[0]
-    for one, n in worlds.values()
-)
+slopes = [name for name in SDS if not name.endswith("_sd_criterion")]
+no_slopes = null.replace(**dict.fromkeys(slopes, 0))
+
+
+def dprime_rates(world, n, methods):
+    summary = sdtlib.power(world, n, methods, seed, cached=True).summary()
+    return summary.query("effect == 'dprime'").set_index("method")
+
+
+with_slopes = dprime_rates(null, replications, ["glm", "glmm_intercepts"])
+without = dprime_rates(no_slopes, min(replications, 400), ["glmm_intercepts"]).iloc[0]
 
 # %%
-intercepts_fail = with_slopes["rate_low"] > 0.05
-lead = "**They are not.**" if intercepts_fail else "This run shows no clear excess."
-borne_out = " The diagnosis holds." * bool(intercepts_fail and without["rate_low"] <= 0.05)
-worse = (
-    f" That is no better than the {errors['rate']['glm']:.1%} of the GLM, which has no random "
-    "effects at all."
-    * bool(intercepts_fail and design.dprime == 0 and with_slopes["rate"] >= errors["rate"]["glm"])
-)
+lean = with_slopes.loc["glmm_intercepts"]
+conclusion = conclusions[alpha_status(lean["rate_low"], lean["rate_high"])]
 say(f"""
-{lead} With a true d′ of zero, the intercepts-only model detects it in {with_slopes["rate"]:.1%} of
-replications.{worse} With every slope's SD set to zero, the rate is {without["rate"]:.1%} (from
-{without["rate_low"]:.1%} to {without["rate_high"]:.1%}, in {without["replications"]:,}
-replications).{borne_out} {{cite:t}}`barr2013` make the same case for linear models.
+{conclusion.format("The model with intercepts only")} With a true d′ of zero its rate is
+{percent(lean, 1)}, beside {percent(with_slopes.loc["glm"], 1)} for the GLM, which has no random
+effects at all. With every slope's SD set to zero it is {percent(without, 1)}, in
+{without["replications"]:,} replications.
 """)
 
 # %% [markdown]
+# {cite:t}`barr2013` make the case for slopes in linear models.
+#
 # ## What to take away, and what not to
 #
 # Mech's advice was to account for both participants and items. That means their slopes, and it
 # applies to a *t*-test as much as to a regression. The *sizes* of the rates are another matter.
 # They belong to this design and these SDs, and a study whose items are more alike will suffer less.
-# To learn about your own design, run this chapter with its numbers:
+# {ref}`power_study` runs the same comparison for any design of yours. To vary hers, run this
+# chapter with other numbers:
 #
 # ```bash
 # sdt run power_results -p participants 24 -p items 60 -p item_sd_dprime 0.5 --out my-design
 # ```
 #
 # ## Summary
-
-# %%
-say(f"""
-{f"- {standing}" if as_published else ""}
-{bullets}
-- A rate from 100 replications is too rough to tell 5% from 10%. Always report its Monte Carlo
-  interval.
-""")
-
-# %% [markdown]
+#
+# - A test is only as good as its standard error, and a simulation can check that error.
+# - The GLM sees only the luck of the trials, and the *t*-test misses that of the items. Random
+#   intercepts miss differences in d′. Of the four, only the GLMM with slopes allows for everything.
+# - A rate from 100 replications is too rough to tell 5% from 10%. Always report its Monte Carlo
+#   interval.
+#
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
@@ -416,8 +405,19 @@ say(f"""
 # need? Store the number in `needed`.
 
 # %% tags=["solution"]
-# Hint: solve the formula for the standard error of a rate for n.
 needed = round(0.05 * 0.95 / 0.005**2)
+
+# %% tags=["solution"]
+self_check(
+    "needed",
+    needed,
+    tolerance=1,
+    hint="Solve the formula for the standard error of a rate for n.",
+    mistakes={
+        "You left out the factor 1 − r.": 0.05 / 0.005**2,
+        "You forgot to square the standard error.": 0.05 * 0.95 / 0.005,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""You need {needed:,}. Halving the error takes four times as many.""")
@@ -430,13 +430,24 @@ say(f"""You need {needed:,}. Halving the error takes four times as many.""")
 # What false-positive rate follows? Store it in `predicted`.
 
 # %% tags=["solution"]
-# Hint: find the two-tailed normal probability beyond 1.96 times that square root.
 predicted = 2 * norm.sf(1.96 * np.sqrt(1 - shares["item"]))
+
+# %% tags=["solution"]
+self_check(
+    "predicted",
+    predicted,
+    tolerance=0.002,
+    hint="Find the normal probability beyond 1.96 times that square root.",
+    mistakes={
+        "You left out the square root.": 2 * norm.sf(1.96 * (1 - shares["item"])),
+        "You counted only one tail.": predicted / 2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
 Theory predicts {predicted:.1%}, without simulating a single trial. The simulation gave a rate in
-{interval(now["rate_low"], now["rate_high"], 3)}.
+{interval(designed["rate_low"], designed["rate_high"], 3)}.
 """)
 
 # %% [markdown] tags=["exercise"]
@@ -447,13 +458,24 @@ Theory predicts {predicted:.1%}, without simulating a single trial. The simulati
 # false-positive rate for d′ in `rate_more_items`.
 
 # %% tags=["solution"]
-# Hint: change the design with null.replace(items=...), and read the first row of .summary().
-# Tolerance: 0.04
-longer = null.replace(items=4 * design.items)
-rate_more_items = sdtlib.power(longer, 300, ["point"], seed).summary()["rate"].iloc[0]
+longer = null.replace(items=4 * items)
+rate_more_items = sdtlib.power(longer, 300, ["point"], seed, cached=True).summary()["rate"][0]
+
+# %% tags=["solution"]
+self_check(
+    "rate_more_items",
+    rate_more_items,
+    tolerance=0.001,
+    hint="Change the design with null.replace(items=...), and read the first row of .summary().",
+    mistakes={
+        "That is the rate with the original items.": designed["rate"],
+        "That is the rate with four times the participants.": enlarged["rate"],
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
-The rate is {rate_more_items:.1%}, against {now["rate"]:.1%} before. More items shrink the very part
-of the error that the test cannot see, though they never remove it.
+The rate is {rate_more_items:.1%}, against {designed["rate"]:.1%} before, give or take about 3
+points. More items shrink the very part of the error that the test cannot see, though they never
+remove it.
 """)

@@ -25,40 +25,37 @@
 # :::
 
 # %% tags=["parameters"]
-preset = "mech"
 seed = 1
+# Participants in all. [10, 200]
 participants = 40
+# Items in all. [20, 400]
 items = 100
+# The true d′. [-3, 3]
 dprime = 0.0
+# The true criterion c. [-2, 2]
 criterion = 0.0
+# The true difference in d′ between the conditions. [-2, 2]
 dprime_diff = 0.0
+# The true difference in c between the conditions. [-2, 2]
 criterion_diff = 0.0
-participant_sd_dprime = 1.0
-participant_sd_criterion = 1.0
-participant_sd_dprime_diff = 1.0
-participant_sd_criterion_diff = 1.0
-participant_correlation = 0.0
-item_sd_dprime = 1.0
-item_sd_criterion = 1.0
-item_sd_dprime_diff = 0.0
-item_sd_criterion_diff = 0.0
-item_correlation = 0.0
-link = "logit"
+# The SD of every effect across participants. [0.3, 2]
+participant_sd = 1.0
+# The SD of d′, and of c, across items. [0.3, 2]
+item_sd = 1.0
 
 # %%
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2
+from scipy.special import expit
+from scipy.stats import chi2, norm
 
 import sdtlib
-from sdtlib.base.markup import EFFECT_LABELS
-from sdtlib.design.design import GROUPS
-from sdtlib.design.simulation import draw_deviations, lay_out, stream, yes_probability
-from sdtlib.page import begin, figure, interval, number, say, table
+from sdtlib.design.quantities import effect_label
+from sdtlib.design.simulation import stream
+from sdtlib.page import begin, figure, interval, number, say, self_check, table
 from sdtlib.papers.mech import plots as draw
 
 begin()
-design = sdtlib.Design.from_parameters(globals())
 
 # %% [markdown]
 # ## The experiment she planned
@@ -85,10 +82,14 @@ design = sdtlib.Design.from_parameters(globals())
 #
 # ## Step 1: who sees what
 #
-# We begin with an empty table, a row for each trial. Nothing is random yet.
+# We begin with an empty table, a row for each trial. Nothing is random yet. Half the items are
+# known and half unknown, and everybody meets each item twice: once as a correct statement and once
+# as an incorrect one.
 
 # %%
-trials = lay_out(design)
+levels = {"participant": range(participants), "item": range(items), "signal": [-0.5, 0.5]}
+trials = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+trials["condition"] = np.where(trials["item"] < items / 2, -0.5, 0.5)
 
 # %%
 table(
@@ -101,16 +102,9 @@ table(
 )
 
 # %%
-whose = (
-    "This is the paper's design. Each item is either known or unknown, and everybody meets it "
-    "twice: "
-    "once as a correct statement and once as an incorrect one."
-    if design == sdtlib.Design.mech()
-    else "This run changes the paper's settings, so what follows describes your design, not hers."
-)
 say(f"""
-With {design.participants:,} participants and {design.items:,} items there are {len(trials):,}
-trials ({{numref}}`tab-mech-layout`), {design.trials_per_participant:,} for each person. {whose}
+With {participants:,} participants and {items:,} items there are {len(trials):,} trials
+({{numref}}`tab-mech-layout`), {2 * items:,} for each person.
 """)
 
 # %% [markdown]
@@ -124,23 +118,36 @@ trials ({{numref}}`tab-mech-layout`), {design.trials_per_participant:,} for each
 # is a difference between the conditions. A **link** function then squeezes $\eta$ into a
 # probability. Signal detection theory uses the normal curve, $\Phi(\eta)$, known as the *probit*
 # link. The paper generates with the *logit* link, $1/(1 + e^{-\eta})$. The two have nearly the same
-# shape, but a logit effect must be about 1.7 times as large to do the same work.
+# shape, but a logit effect must be about 1.7 times as large to do the same work. Her effects were
+# all zero, which is zero on either scale. If you set an effect, we use the probit link, so that
+# your d′ is a d′.
 
 # %%
-alike = {
-    "participant": np.zeros((design.participants, len(design.effects))),
-    "item": np.zeros((design.items, len(design.effects))),
-}
-p_alike = yes_probability(design, trials, alike["participant"], alike["item"])
-
-# %%
-effects = ", ".join(f"`{name}` = {number(getattr(design, name))}" for name in design.effects)
-chance = (
-    f"is {p_alike[0]:.0%} on every trial"
-    if np.ptp(p_alike) == 0
-    else f"runs from {p_alike.min():.0%} to {p_alike.max():.0%} across the cells"
+effects = pd.Series(
+    {
+        "dprime": dprime,
+        "criterion": criterion,
+        "dprime_diff": dprime_diff,
+        "criterion_diff": criterion_diff,
+    }
 )
-say(f"""Here the link is the {design.link}, and {effects}. The chance of a "yes" {chance}.""")
+link = norm.cdf if effects.any() else expit
+s, k = trials["signal"].to_numpy(), trials["condition"].to_numpy()
+
+
+def p_yes_given(own):
+    """Each trial's chance of a "yes", from the four effects: one set, or a row for each trial."""
+    d, c, delta_d, delta_c = np.transpose(own)
+    return link(s * (d + k * delta_d) - (c + k * delta_c))
+
+
+p_alike = p_yes_given(effects.to_numpy())
+
+# %%
+values = ", ".join(f"`{name}` = {number(value)}" for name, value in effects.items())
+low, high = f"{p_alike.min():.0%}", f"{p_alike.max():.0%}"
+chance = f"is {low} in every cell" if low == high else f"runs from {low} to {high} across the cells"
+say(f"""Here {values}. The chance of a "yes" {chance}.""")
 
 # %% [markdown]
 # ## Step 3: nobody is average
@@ -149,18 +156,31 @@ say(f"""Here the link is the {design.link}, and {effects}. The chance of a "yes"
 # participant $p$ and each item $i$ gets a deviation from every effect, drawn from a normal
 # distribution with a mean of zero:
 #
-# $$d'_{pi} = d' + u_p + w_i, \qquad u_p \sim \mathcal N(0, \sigma_\text{participant}), \quad
-# w_i \sim \mathcal N(0, \sigma_\text{item}),$$
+# $$
+# \begin{aligned}
+# d'_{pi} &= d' + u_p + w_i, \\
+# u_p &\sim \mathcal N(0, \sigma_\text{participant}), \\
+# w_i &\sim \mathcal N(0, \sigma_\text{item}),
+# \end{aligned}
+# $$
 #
 # and likewise for $c$ and the two differences. Deviations in $c$ are called **random intercepts**.
 # The others change the *effect* of something, and are called **random slopes**. Keep an eye on the
-# slopes: they cause most of the trouble in the chapters ahead.
+# slopes: they cause most of the trouble in the chapters ahead. An item stays in one condition, so
+# it has no deviations in the differences.
 
 # %%
-rng = stream(seed)
-deviations = {factor: draw_deviations(design, factor, rng) for factor in GROUPS}
-p_people = yes_probability(design, trials, deviations["participant"], alike["item"])
-p_both = yes_probability(design, trials, deviations["participant"], deviations["item"])
+rng = stream(seed)  # A NumPy generator: the one that sdtlib.simulate starts from.
+sds = {"participant": [participant_sd] * 4, "item": [item_sd, item_sd, 0, 0]}
+deviations = {
+    "participant": rng.normal(0, sds["participant"], (participants, 4)),
+    "item": rng.normal(0, sds["item"], (items, 4)),
+}
+u = deviations["participant"][trials["participant"]]
+w = deviations["item"][trials["item"]]
+
+p_people = p_yes_given(effects.to_numpy() + u)
+p_both = p_yes_given(effects.to_numpy() + u + w)
 
 # %%
 steps = {
@@ -182,11 +202,13 @@ figure(
 low, high = np.quantile(p_both, [0.05, 0.95])
 say(f"""
 {{numref}}`fig-mech-steps` shows the result. The average chance of a "yes" is {p_both.mean():.0%},
-but the middle nine tenths of the trials run from {low:.0%} to {high:.0%}. Wherever there is a
-stripe, the trials along it have something in common, and are not independent pieces of evidence.
+but the middle nine tenths of the trials run from {low:.0%} to {high:.0%}.
 """)
 
 # %% [markdown]
+# Wherever there is a stripe, the trials along it have something in common, and are not independent
+# pieces of evidence.
+#
 # ## Did we get what we ordered?
 #
 # A simulation is a program, and programs have bugs. Before trusting one, compare the variability
@@ -196,19 +218,19 @@ stripe, the trials along it have something in common, and are not independent pi
 
 # %%
 rows = []
-for factor, drawn in deviations.items():
+for group, drawn in deviations.items():
     df = len(drawn) - 1
-    for effect, sd, values in zip(design.effects, design.sds(factor), drawn.T, strict=True):
+    for effect, sd, sample in zip(effects.index, sds[group], drawn.T, strict=True):
         ends = sd * np.sqrt(chi2.ppf([0.025, 0.975], df) / df)
-        rows.append((factor, effect, sd, values.std(ddof=1), *ends, values.mean()))
-names = ["factor", "effect", "requested", "realised", "low", "high", "mean"]
-realised = pd.DataFrame(rows, columns=names)
+        rows.append((group, effect, sd, sample.std(ddof=1), *ends, sample.mean()))
+names = ["group", "effect", "requested", "realised", "low", "high", "mean"]
+realised = pd.DataFrame(rows, columns=names).query("requested > 0")
 
 # %%
 shown = pd.DataFrame(
     {
-        "Across": realised["factor"] + "s",
-        "Effect": realised["effect"].map(EFFECT_LABELS),
+        "Across": realised["group"] + "s",
+        "Effect": realised["effect"].map(effect_label),
         "Requested SD": realised["requested"],
         "Realised SD": realised["realised"],
         "95% of samples": list(map(interval, realised["low"], realised["high"])),
@@ -220,41 +242,39 @@ table(
 )
 
 # %%
-varying = realised[realised["requested"] > 0]
-inside = varying["realised"].between(varying["low"], varying["high"]).sum()
-gaps = []
-for factor, drawn in deviations.items():
-    keep = np.flatnonzero(design.sds(factor))
-    if len(keep) > 1:
-        gap = np.corrcoef(drawn[:, keep].T) - design.correlations(factor)[np.ix_(keep, keep)]
-        gaps.append(f"By {factor}, the correlations miss theirs by at most {abs(gap).max():.2f}.")
-
-# %%
+inside = realised["realised"].between(realised["low"], realised["high"]).sum()
 say(f"""
-In {{numref}}`tab-mech-realised`, {inside} of the {len(varying)} SDs that should be above zero lie
-in the range that chance allows. {" ".join(gaps)}
-
-Now look at the last column. In the population the deviations average zero, but in this sample their
-means are off by up to {number(realised["mean"].abs().max())}. **A sample of people and items can
-have an effect that the population lacks.** More trials would only measure that accident more
-precisely. An analysis must allow for it, or it will report the accident as a discovery.
+In {{numref}}`tab-mech-realised`, {inside} of the {len(realised)} SDs lie in the range that chance
+allows. Now look at the last column. In the population the deviations average zero, but in this
+sample their means are off by up to {number(realised["mean"].abs().max())}.
 """)
 
 # %% [markdown]
+# **A sample of people and items can have an effect that the population lacks.** More trials would
+# only measure that accident more precisely. An analysis must allow for it, or it will report the
+# accident as a discovery.
+#
 # ## Step 4: toss the coins
 #
-# Each response is one toss of a coin with that trial's probability. If the design loses trials,
-# they go missing last of all.
+# Each response is one toss of a coin with that trial's probability.
 
 # %%
-trials["response"] = (rng.random(len(trials)) < p_both).astype(int)
-trials = trials[rng.random(len(trials)) >= design.missing].reset_index(drop=True)
+trials["response"] = (rng.random(len(trials)) < p_both).astype(np.int64)
 
 # %% [markdown]
-# `sdtlib.simulate` wraps these four steps in one call. It gives the very same table, which is the
+# `sdtlib.simulate` wraps these four steps in one call, for any `sdtlib.Design`. `Design.mech()` is
+# the paper's, and takes any changes to it. The call gives the very same table, which is the kind of
 # experiment that the next three chapters analyse. {numref}`tab-mech-outcomes` sums it up.
 
 # %%
+design = sdtlib.Design.mech(
+    participants=participants,
+    items=items,
+    **effects,
+    **{f"participant_sd_{effect}": participant_sd for effect in effects.index},
+    item_sd_dprime=item_sd,
+    item_sd_criterion=item_sd,
+)
 assert trials.equals(sdtlib.simulate(design, seed=seed))
 
 # %%
@@ -295,15 +315,27 @@ table(
 # %% [markdown] tags=["exercise"]
 # ### Exercise 1: one trial by hand
 #
-# For one participant and item together, d′ is 1.2 and c is −0.3, and the conditions do not differ.
+# For one participant and item together, d′ is 1.2 and c is −0.5, and the conditions do not differ.
 # With the logit link, what is the chance of a "yes" on a signal trial? Store it in `p_yes`.
 
 # %% tags=["solution"]
-# Hint: a signal trial has s = +0.5, and the criterion is subtracted.
-p_yes = 1 / (1 + np.exp(-(0.5 * 1.2 + 0.3)))
+p_yes = 1 / (1 + np.exp(-(0.5 * 1.2 + 0.5)))
 
 # %% tags=["solution"]
-say(f"""The pull is 0.5 × 1.2 + 0.3 = 0.9, which the logit link turns into {p_yes:.1%}.""")
+self_check(
+    "p_yes",
+    p_yes,
+    tolerance=0.002,
+    hint="A signal trial has s = +0.5. Find η, and then apply the link.",
+    mistakes={
+        "The criterion is subtracted, so a negative one adds to the pull.": expit(0.6 - 0.5),
+        "A signal trial gets only half of d′.": expit(1.2 + 0.5),
+        "You used the probit link.": norm.cdf(1.1),
+    },
+)
+
+# %% tags=["solution"]
+say(f"""The pull is 0.5 × 1.2 + 0.5 = 1.1, which the logit link turns into {p_yes:.1%}.""")
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 2: more than coin tosses
@@ -312,8 +344,19 @@ say(f"""The pull is 0.5 × 1.2 + 0.3 = 0.9, which the logit link turns into {p_y
 # shares, as pandas computes it, in `sd_yes`.
 
 # %% tags=["solution"]
-# Hint: group by participant, average the response, and then call .std().
 sd_yes = trials.groupby("participant")["response"].mean().std()
+
+# %% tags=["solution"]
+self_check(
+    "sd_yes",
+    sd_yes,
+    tolerance=0.0005,
+    hint="Group by participant, average the response, and then call .std().",
+    mistakes={
+        "That is the SD of single responses, and not of people's shares.": trials["response"].std(),
+        "That is the variance.": sd_yes**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -331,12 +374,24 @@ It is {number(sd_yes, 3)}. People who all tossed the same fair coin would differ
 
 
 # %% tags=["solution"]
-# Hint: write a function from a design to the SD of its 100 shares, and call it twice.
-def spread(one):
-    return np.std([sdtlib.simulate(one, seed, k)["response"].mean() for k in range(100)])
+def spread(design):
+    return np.std([sdtlib.simulate(design, seed, k)["response"].mean() for k in range(100)])
 
 
 ratio = spread(design.replace(items=4 * design.items)) / spread(design)
+
+# %% tags=["solution"]
+self_check(
+    "ratio",
+    ratio,
+    tolerance=0.005,
+    hint="Write a function from a design to the SD of its 100 shares, and call it twice.",
+    mistakes={
+        "That would be the ratio if the trials were independent.": 0.5,
+        "You divided the shorter experiment's SD by the longer one's.": 1 / ratio,
+        "That is the ratio of the variances.": ratio**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

@@ -28,25 +28,25 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Simulated experiments per design. [10, 100000]
 replications = 60
 # Simulated experiments per design for point estimates and the GLM. [20, 100000]
-quick_replications = 500
+quick_replications = 300
 # The population's d′. [0.5, 3]
 true_dprime = 1.5
-# SDs of the criterion across items. [0, 1.5]
-item_sds = [0.0, 0.25, 0.5, 0.75, 1.0]
+# The largest SD of the criterion across items. [0.4, 1.5]
+largest_sd = 1.0
 
 # %%
 import numpy as np
 import pandas as pd
-from scipy.stats import norm, t
+from scipy.stats import binom, norm, t
 
 import sdtlib
-from sdtlib.base.markup import METHOD_LABELS
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.mech import open_plots as draw
-from sdtlib.papers.mech.aggregation import added_variance, expected_point_dprime, pooled_dprime
-from sdtlib.papers.mech.maps import MIXED, QUICK, percent
+from sdtlib.papers.mech.maps import MIXED, QUICK
+from sdtlib.papers.mech.wording import LABELS, percent
 from sdtlib.study.summary import wilson
 
 begin()
@@ -65,13 +65,14 @@ two_words = norm.ppf(hit_rate) - norm.ppf(false_alarm_rate)
 
 # %%
 say(f"""
-Each word has a d′ of {number(true_dprime)}, and together they have {number(two_words)}. The biases
-cancel on the z scale, but we averaged *rates*. A hit rate that is already high has more room to
-fall than to rise, so the average slides towards one half. The false-alarm rate slides up to meet
-it.
+Each word has a d′ of {number(true_dprime)}, and together they have {number(two_words)}.
 """)
 
 # %% [markdown]
+# The biases cancel on the z scale, but we averaged *rates*. A hit rate that is already high has
+# more room to fall than to rise, so the average slides towards one half. The false-alarm rate
+# slides up to meet it.
+#
 # ## The closed form
 #
 # With normally distributed items there is an exact answer. A trial's evidence has variance 1. An
@@ -83,10 +84,40 @@ it.
 #
 # The sample size appears nowhere: more data only home in on the wrong value. Point estimates pool
 # over items. The GLM pools over participants as well, so their variance joins $v$.
-#
+
+
+# %%
+def item_variance(design):
+    return design.item_sd_criterion**2 + design.item_sd_dprime**2 / 4
+
+
+def participant_variance(design):
+    return design.participant_sd_criterion**2 + design.participant_sd_dprime**2 / 4
+
+
+def expected_glm(design):
+    return design.dprime / np.sqrt(1 + item_variance(design) + participant_variance(design))
+
+
+# %% [markdown]
 # Point estimates also have a small bias of their own, from converting a limited count to a z-score.
-# `expected_point_dprime` includes it exactly, by summing over every possible count.
-#
+# We can include it exactly. Over new samples of items, a person's number of hits is binomial, so we
+# add up the corrected z-score of every possible count, weighted by its chance. Then we average over
+# people. With $c = 0$, false alarms mirror hits, and d′ is twice the result.
+
+
+# %%
+def expected_point(design):
+    trials = design.items // 2
+    hits = np.arange(trials + 1)
+    z = norm.ppf((hits + 0.5) / (trials + 1))
+    quantiles = norm.ppf((np.arange(400) + 0.5) / 400)
+    people = design.dprime / 2 + np.sqrt(participant_variance(design)) * quantiles
+    hit_rates = norm.cdf(people / np.sqrt(1 + item_variance(design)))
+    return 2 * (binom.pmf(hits, trials, hit_rates[:, None]) @ z).mean()
+
+
+# %% [markdown]
 # ## The simulation
 #
 # We take 24 participants and 96 items, and vary the SD of the items' criteria. The other SDs keep
@@ -96,31 +127,31 @@ it.
 design = sdtlib.Design(participants=24, items=96, conditions=1, dprime=true_dprime)
 
 
-def study(design, effect, **options):
-    """All four methods' performance, with more replications of the quick ones."""
+def study(design, effect, **grid):
+    """Each method's mean estimate with its Monte Carlo interval. Quick methods run more often."""
     summaries = [
-        sdtlib.power(design, n, methods, seed, cached=True, **options).summary()
+        sdtlib.power(design, n, methods, seed, grid=grid, cached=True).summary()
         for methods, n in [(QUICK, quick_replications), (MIXED, replications)]
     ]
-    return pd.concat(summaries, ignore_index=True).query("effect == @effect")
+    rows = pd.concat(summaries, ignore_index=True).query("effect == @effect")
+    fits, mean = rows["replications"] - rows["failed"], rows["mean_estimate"]
+    margin = t.ppf(0.975, fits - 1) * rows["bias_mcse"]
+    return rows.assign(
+        fits=fits, estimate=mean, estimate_low=mean - margin, estimate_high=mean + margin
+    )
 
 
 def closed_form(sd):
-    one = design.replace(item_sd_criterion=sd)
-    return {"point": expected_point_dprime(one), "glm": pooled_dprime(one, "participant", "item")}
+    changed = design.replace(item_sd_criterion=sd)
+    return {"point": expected_point(changed), "glm": expected_glm(changed)}
 
 
-results = study(design, "dprime", grid={"item_sd_criterion": item_sds})
+results = study(design, "dprime", item_sd_criterion=[0, largest_sd / 2, largest_sd])
+results["sd"] = results["item_sd_criterion"]
 
 # %%
-margin = t.ppf(0.975, results["replications"] - results["failed"] - 1) * results["bias_mcse"]
-results = results.assign(
-    sd=results["item_sd_criterion"],
-    estimate=results["mean_estimate"],
-    estimate_low=results["mean_estimate"] - margin,
-    estimate_high=results["mean_estimate"] + margin,
-)
-theory = pd.DataFrame({sd: closed_form(sd) for sd in np.linspace(0, max(*item_sds, 0.1), 25)}).T
+grid = np.linspace(0, largest_sd, 25)
+theory = pd.DataFrame([closed_form(sd) for sd in grid], grid)
 figure(
     draw.attenuation(results, theory, true_dprime),
     "open-attenuation",
@@ -133,57 +164,44 @@ figure(
 )
 
 # %%
-worst = results[results["sd"] == max(item_sds)].set_index("method")
-mildest = results[results["sd"] == min(item_sds)].set_index("method").loc["glmm"]
 quick = results[results["method"].isin(QUICK)]
 gaps = quick["estimate"] - [closed_form(row.sd)[row.method] for row in quick.itertuples()]
-typical = {
-    name: 1 - one / true_dprime for name, one in closed_form(design.item_sd_criterion).items()
-}
+typical_loss = 1 - pd.Series(closed_form(design.item_sd_criterion)) / true_dprime
 
 
-def judged(method):
-    row = worst.loc[method]
-    low, high = row["estimate_low"], row["estimate_high"]
-    off = f"{abs(row['bias']) / true_dprime:.0%} too {'low' if row['bias'] < 0 else 'high'}"
-    verdict = "consistent with the truth" if low <= true_dprime <= high else off
-    return f"{number(row['estimate'])} {interval(low, high)}, {verdict}"
+def mean_of(row):
+    return f"{number(row['estimate'])} {interval(row['estimate_low'], row['estimate_high'])}"
 
 
+# %%
+worst = results[results["sd"] == largest_sd].set_index("method")
+means = "\n".join(f"- {LABELS[method]}: {mean_of(row)}." for method, row in worst.iterrows())
 say(f"""
 The closed forms and the simulated means differ by at most {number(gaps.abs().max(), 3)}, where a
 mean's Monte Carlo standard error is about {number(quick["bias_mcse"].mean(), 3)}
-({{numref}}`fig-open-attenuation`). At an SD of {max(item_sds):g}, the true d′ of
+({{numref}}`fig-open-attenuation`). At an SD of {largest_sd:g}, the true d′ of
 {number(true_dprime)} is estimated as follows.
 
-- Point estimates: {judged("point")}.
-- GLM: {judged("glm")}.
-- GLMM with intercepts only: {judged("glmm_intercepts")}.
-- GLMM with slopes: {judged("glmm")}.
-
-For comparison, the GLMM with slopes gives {number(mildest["estimate"])} at an SD of
-{min(item_sds):g}; whatever error it has at both ends is not due to the items' criteria. The
-intercepts-only model absorbs the variation in c too, but treats that in d′ as noise, which here
-should cost about
-{1 - (1 + (design.item_sd_dprime**2 + design.participant_sd_dprime**2) / 4) ** -0.5:.0%}.
+{means}
 
 How bad is it in practice? The words of that memory study had an SD of
 {number(design.item_sd_criterion)}. At that value the closed forms put point estimates
-{abs(typical["point"]):.0%} too {"low" if typical["point"] > 0 else "high"} and the GLM
-{typical["glm"]:.0%} too low. {{numref}}`tab-open-coverage` shows what becomes of the intervals.
-Coverage suffers twice over, from bias and from the narrow intervals of {{ref}}`glm_failure`.
+{typical_loss["point"]:.0%} too low, and the GLM {typical_loss["glm"]:.0%}.
 """)
 
+# %% [markdown]
+# The intercepts-only model absorbs the variation in c, but still treats that in d′ as noise.
+# {numref}`tab-open-coverage` shows what becomes of the intervals. Coverage suffers twice over, from
+# bias and from the narrow intervals of {ref}`glm_failure`.
+
 # %%
-fits = results["replications"] - results["failed"]
-ends = wilson(results["coverage"] * fits, fits)
-coverage = results.assign(shown=list(map(percent, results["coverage"], *ends)))
-coverage = coverage.pivot(index="sd", columns="method", values="shown")[list(METHOD_LABELS)]
+low, high = wilson(results["coverage"] * results["fits"], results["fits"])
+covered = results.assign(rate=results["coverage"], rate_low=low, rate_high=high)
+shown = covered.set_index(["sd", "method"]).apply(percent, axis=1).unstack(sort=False)
 table(
-    coverage.rename(columns=METHOD_LABELS).rename_axis("SD of c"),
+    shown.rename(columns=LABELS).rename_axis("SD of c"),
     "open-coverage",
-    f"""How often each method's 95% interval contains the true d′, with Monte Carlo intervals.
-    Failed fits: {results["failed"].sum()}.""",
+    "How often each method's 95% interval contains the true d′, with Monte Carlo intervals.",
     data=results,
 )
 
@@ -206,41 +224,31 @@ unequal = design.replace(
 invented = study(unequal, "dprime_diff").set_index("method")
 
 # %%
-half = t.ppf(0.975, invented["replications"] - invented["failed"] - 1) * invented["bias_mcse"]
-low, high = invented["bias"] - half, invented["bias"] + half
+shown = pd.DataFrame(
+    {
+        "Mean difference in d′": invented.apply(mean_of, axis=1),
+        "False positives": invented.apply(percent, axis=1),
+    }
+)
 table(
-    pd.DataFrame(
-        {
-            "Mean difference in d′": invented["bias"].map(number)
-            + " "
-            + low.combine(high, interval),
-            "False positives": [
-                percent(*row) for row in invented[["rate", "rate_low", "rate_high"]].to_numpy()
-            ],
-            "Failed fits": invented["failed"],
-        }
-    )
-    .rename(METHOD_LABELS)
-    .rename_axis("Method"),
+    shown.rename(LABELS).rename_axis("Method"),
     "open-invented",
     "Motley items minus uniform items, when the true difference is 0, with Monte Carlo intervals.",
     data=invented.reset_index(),
 )
 
 # %%
-fooled = [f"*{METHOD_LABELS[name].replace(', ', ' with ')}*" for name in invented.index[high < 0]]
 point, glmm = invented.loc["point"], invented.loc["glmm"]
 say(f"""
-In {{numref}}`tab-open-invented` the motley items look harder, beyond Monte Carlo error, to
-{listing(fooled, "no method")}. Point estimates put the difference at {number(point["bias"])} and
-declare it real in {point["rate"]:.0%} of experiments. (Some of those false positives would arise
-anyway, since a t-test ignores the luck of the items.) The GLMM with slopes puts it at
-{number(glmm["bias"])} {interval(low["glmm"], high["glmm"])}. Even this model has no guarantee. It
-estimates each item's own criterion, but assumes one SD for both sets, so we should expect some of
-the shrinkage to remain.
+In {{numref}}`tab-open-invented`, point estimates put the difference at {mean_of(point)} and declare
+it real in {point["rate"]:.0%} of experiments. The GLMM with slopes puts it at {mean_of(glmm)}.
 """)
 
 # %% [markdown]
+# Some of the *t*-test's false positives would arise anyway, since it ignores the luck of the items.
+# And even the GLMM has no guarantee. It estimates each item's own criterion, but assumes one SD for
+# both sets, so we should expect a little of the shrinkage to remain.
+#
 # ## What to do
 #
 # - Keep the item's identity in your data file, and fit item effects whenever the *size* of d′
@@ -268,8 +276,21 @@ the shrinkage to remain.
 # whose d′ has an SD of 0.4. What is the d′ of a typical item? Store it in `restored`.
 
 # %% tags=["solution"]
-# Hint: v is 0.6² + 0.4²/4, and you need to multiply by √(1 + v).
 restored = 1.2 * np.sqrt(1 + 0.6**2 + 0.4**2 / 4)
+
+# %% tags=["solution"]
+self_check(
+    "restored",
+    restored,
+    tolerance=0.006,
+    hint="Find v from both SDs, and then turn the closed form round.",
+    mistakes={
+        "You left out the items' SD of d′.": 1.2 * np.sqrt(1 + 0.6**2),
+        "An item's d′ enters a trial by half, so its variance by a quarter.": 1.2
+        * np.sqrt(1 + 0.6**2 + 0.4**2),
+        "You shrank d′ again, where you should undo the shrinkage.": 1.2**2 / restored,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""It is {number(restored)}. The correction is only as good as your knowledge of the SDs.""")
@@ -277,33 +298,59 @@ say(f"""It is {number(restored)}. The correction is only as good as your knowled
 # %% [markdown] tags=["exercise"]
 # ### Exercise 2: one huge experiment
 #
-# Simulate `design` with 200 participants, 1,000 items and `item_sd_criterion=1`, using `seed`.
-# Compute `sdtlib.point_estimates`. Do 200,000 trials find the truth? Store the estimate of d′ in
+# Simulate `design` with 100 participants, 1,000 items and `item_sd_criterion=1`, using `seed`.
+# Compute `sdtlib.point_estimates`. Do 100,000 trials find the truth? Store the estimate of d′ in
 # `huge`.
 
 # %% tags=["solution"]
-# Hint: d′ is the first row of the table that point_estimates returns.
-large = design.replace(participants=200, items=1000, item_sd_criterion=1)
+large = design.replace(participants=100, items=1000, item_sd_criterion=1)
 huge = sdtlib.point_estimates(sdtlib.simulate(large, seed))["estimate"].iloc[0]
+
+# %% tags=["solution"]
+as_designed = sdtlib.simulate(design.replace(participants=100, items=1000), seed)
+self_check(
+    "huge",
+    huge,
+    tolerance=0.005,
+    hint="d′ is the first row of the table that point_estimates returns.",
+    mistakes={
+        "You left item_sd_criterion as it was.": sdtlib.point_estimates(as_designed)["estimate"][0]
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
 The estimate is {number(huge)} and the truth is {number(true_dprime)}. With $v$ =
-{number(added_variance(large, "item"))}, the closed form predicts
-{number(pooled_dprime(large, "item"))}.
+{number(item_variance(large))}, the closed form predicts
+{number(expected_point(large))}.
 """)
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 3: short sessions
 #
-# Switch off both item SDs in `design`, so that pooling is harmless. Use `expected_point_dprime` to
+# Switch off both item SDs in `design`, so that pooling is harmless. Use `expected_point` to
 # find the mean point estimate with 8, 32 and 128 items. Where does the remaining bias come from?
 # Store the three means in `short`.
 
 # %% tags=["solution"]
-# Hint: set item_sd_criterion=0 and item_sd_dprime=0 with design.replace, and then change items.
 identical = design.replace(item_sd_criterion=0, item_sd_dprime=0)
-short = [expected_point_dprime(identical.replace(items=count)) for count in (8, 32, 128)]
+short = [expected_point(identical.replace(items=count)) for count in (8, 32, 128)]
+
+# %% tags=["solution"]
+self_check(
+    "short",
+    short,
+    tolerance=0.005,
+    hint="Change the two item SDs with design.replace, and then the number of items.",
+    mistakes={
+        "You left the items' d′ varying.": [
+            expected_point(design.replace(item_sd_criterion=0, items=n)) for n in (8, 32, 128)
+        ],
+        "You left both item SDs as they were.": [
+            expected_point(design.replace(items=n)) for n in (8, 32, 128)
+        ],
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

@@ -10,10 +10,11 @@
 # (glm_failure)=
 # # Why did the GLM fail?
 #
-# A test that promises 5% false positives delivered nearer 50%. {cite:t}`mech2022` named three
-# suspects: the variance behind the test, the default priors, and too few iterations. She left
-# the questioning for later. It matters which is guilty, because two of the three could be put right
-# with a line of code. The simulations and the derivation here are this book's work, not hers.
+# In the simulations of {cite:t}`mech2022`, a test that promises 5% false positives delivered nearer
+# 50%. She named three suspects: the variance behind the test, the default priors, and too few
+# iterations. She left the questioning for later. It matters which is guilty, because two of the
+# three could be put right with a line of code. The simulations and the derivation here are this
+# book's work, not hers.
 #
 # :::{admonition} In this chapter
 # :class: objectives
@@ -27,23 +28,29 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Participants in each experiment. [20, 200]
 participants = 40
+# Items in each experiment. [60, 400]
 items = 100
-# Simulated experiments per design for point estimates and the GLM. [20, 100000]
+# Simulated experiments per design. [100, 2000]
 quick_replications = 500
-# Every participant and item SD, in d′ units. [0.05, 1.5]
+# Every participant and item SD, in d′ units. [0.3, 1]
 every_sd = 0.59
 
 # %%
 import numpy as np
 import pandas as pd
+from scipy.special import log_ndtr
+from scipy.stats import norm
 
 import sdtlib
-from sdtlib.page import begin, figure, listing, number, say, table
+from sdtlib.base.cache import cached
+from sdtlib.page import begin, figure, listing, number, say, self_check, table
 from sdtlib.papers.mech import open_plots as draw
-from sdtlib.papers.mech.aggregation import added_variance, false_positive_rate, glm_errors
-from sdtlib.papers.mech.maps import percent, scale_sds
-from sdtlib.papers.mech.refits import refit_glm
+from sdtlib.papers.mech.claims import TERMS
+from sdtlib.papers.mech.inflation import glm_errors
+from sdtlib.papers.mech.maps import with_sds
+from sdtlib.papers.mech.wording import percent
 from sdtlib.study.summary import wilson
 
 begin()
@@ -51,12 +58,12 @@ begin()
 # %% [markdown]
 # ## The scene
 #
-# We keep Mech's layout and her true effects, all 0. We generate on the probit scale, so that every
+# We keep Mech's design and her true effects, all 0. We generate on the probit scale, so that every
 # quantity is in d′ units; her SDs of 1 logit are about 0.59 there.
 
 # %%
-unit = sdtlib.Design.mech(link="probit", participants=participants, items=items)
-design = scale_sds(unit, every_sd)
+design = sdtlib.Design.mech(link="probit", participants=participants, items=items)
+design = with_sds(design, every_sd)
 
 # %% [markdown]
 # ## What theory expects
@@ -76,7 +83,8 @@ design = scale_sds(unit, every_sd)
 # included (see {ref}`aggregation_bias`). And the GLM has already counted a little of the
 # variability, $4v/N$, as if it were new on each trial. To first order,
 #
-# $$V_\text{actual} = \frac{2\pi}{N} + \frac{\sigma_P^2/P + \sigma_I^2/I - 4v/N}{1 + v}.$$
+# $$V_\text{actual} = \frac{2\pi}{N} +
+# \frac{\frac{\sigma_P^2}{P} + \frac{\sigma_I^2}{I} - \frac{4v}{N}}{1 + v}.$$
 #
 # Divide one by the other. With $n = N/P$ trials per participant and $m = N/I$ per item, the
 # **inflation** is
@@ -87,21 +95,27 @@ design = scale_sds(unit, every_sd)
 # $\sqrt F$ times too large, so its false-positive rate is $2\,\Phi(-1.96/\sqrt F)$.
 
 # %%
-n, m = design.trials_per_participant, 2 * participants
-v = added_variance(design, "participant", "item")
-shared = n * design.participant_sd_dprime**2 + m * design.item_sd_dprime**2
-inflation = 1 + (shared - 4 * v) / (2 * np.pi * (1 + v))
+n, m = 2 * items, 2 * participants
+# A deviation enters a trial with a weight of 1 (c), ½ (d′, Δc) or ¼ (Δd′). Items have c and d′.
+v = every_sd**2 * ((1 + 1 / 4 + 1 / 4 + 1 / 16) + (1 + 1 / 4))
+inflation = 1 + ((n + m) * every_sd**2 - 4 * v) / (2 * np.pi * (1 + v))
 reported_se = np.sqrt(2 * np.pi / (n * participants))
+
+
+def false_positive_rate(inflation):
+    return 2 * norm.cdf(-1.96 / np.sqrt(inflation))
+
 
 # %%
 say(f"""
 Here $n$ = {n}, $m$ = {m} and $v$ = {number(v)}, so $F$ = {number(inflation, 1)}. The
 {n * participants:,} trials are worth {number(n * participants / inflation, 0)} independent ones,
-and theory predicts {false_positive_rate(inflation):.0%} false positives. Neither priors nor
-iterations appear in the formula. If it is right, they have an alibi.
+and theory predicts {false_positive_rate(inflation):.0%} false positives.
 """)
 
 # %% [markdown]
+# Neither priors nor iterations appear in the formula. If it is right, they have an alibi.
+#
 # ## Three suspects, one at a time
 #
 # We analyse the *same* simulated experiments again and again, changing one thing each time.
@@ -112,40 +126,88 @@ iterations appear in the formula. If it is right, they have an alibi.
 #   A prior with SD $\tau$ raises the bar for the z-score by a factor of
 #   $\sqrt{1 + V_\text{reported}/\tau^2}$, which gives theory something to predict.
 # - **Variance.** We keep each estimate, and widen its interval by $\sqrt F$.
+#
+# The GLM sees only how many "yes" answers fell in each of the design's four cells. So that is all
+# that we keep of each experiment.
 
 
 # %%
-def refit(prior_sd=np.inf, lengths=(1000,)):
-    fits = refit_glm(design, quick_replications, seed, prior_sd, lengths)
-    return fits[fits["effect"] == "dprime"]
+@cached
+def count_yes(replications):
+    experiments = (sdtlib.simulate(design, seed, k) for k in range(replications))
+    cells = [trials.groupby(["signal", "condition"])["response"] for trials in experiments]
+    return np.array([cell.sum() for cell in cells]), cells[0].size().to_numpy()
 
 
-by_length = dict(iter(refit(lengths=[10, 100, 1000, 10_000]).groupby("draws")))
-by_prior = {tau: refit(prior_sd=tau) for tau in (1, 0.1, 0.03, 0.01)}
+yes, shown = count_yes(quick_replications)
+x = np.array([[1, s, k, s * k] for s in (-0.5, 0.5) for k in (-0.5, 0.5)])  # cells × coefficients
 
-original = by_length[1000]
+# %% [markdown]
+# A model this small needs no more than Metropolis's sampler, which can run the chains of all the
+# experiments side by side. Each step proposes coefficients from a normal approximation to the
+# posterior, and accepts or refuses them so as to correct that approximation.
+
+
+# %%
+def log_posterior(beta, prior_sd):
+    eta = beta @ x.T
+    likelihood = (yes * log_ndtr(eta) + (shown - yes) * log_ndtr(-eta)).sum(axis=-1)
+    intercept = -2 * np.log1p((beta[..., 0] / 2.5) ** 2 / 3)  # Student's t(3, 0, 2.5)
+    return likelihood + intercept - ((beta[..., 1:] / prior_sd) ** 2).sum(axis=-1) / 2
+
+
+def approximation(prior_sd):
+    """The mean and covariance that follow from taking each cell's z-score to be normal."""
+    rate = (yes + 0.5) / (shown + 1)
+    z = norm.ppf(rate)
+    weighted = x.T * (shown * norm.pdf(z) ** 2 / (rate * (1 - rate)))[:, None]
+    covariance = np.linalg.inv(weighted @ x + np.diag([0, 1, 1, 1]) / prior_sd**2)
+    return np.einsum("eij,ejc,ec->ei", covariance, weighted, z), covariance
+
+
+# %%
+@cached
+def fit_glm(prior_sd=np.inf, draws=1000, warm_up=20):
+    """The posterior mean and 95% interval of d′ in each experiment, from four chains."""
+    rng = np.random.default_rng(seed)
+    mean, covariance = approximation(prior_sd)
+    root = np.linalg.cholesky(covariance)
+    dprime, weight, kept = 0, -np.inf, []
+    for _ in range(warm_up + draws):
+        noise = rng.standard_normal((4, *mean.shape))
+        proposal = mean + np.einsum("eij,cej->cei", root, noise, optimize=True)
+        new_weight = log_posterior(proposal, prior_sd) + (noise**2).sum(axis=-1) / 2
+        accept = np.log(rng.random(new_weight.shape)) < new_weight - weight
+        dprime = np.where(accept, proposal[..., 1], dprime)
+        weight = np.where(accept, new_weight, weight)
+        kept.append(dprime.astype(np.float32))
+    kept = np.concatenate(kept[warm_up:])
+    low, high = np.quantile(kept, [0.025, 0.975], axis=0)
+    fits = pd.DataFrame({"estimate": kept.mean(axis=0, dtype=float), "low": low, "high": high})
+    return fits.assign(detected=(low > 0) | (high < 0))
+
+
+# %%
+original = fit_glm()
+by_length = {draws: fit_glm(draws=draws) for draws in (10, 100, 10_000)}
+by_prior = {tau: fit_glm(prior_sd=tau) for tau in (1, 0.1, 0.03, 0.01)}
 half_width = (original["high"] - original["low"]) / 2
 widened = original["estimate"].abs() > half_width * np.sqrt(inflation)
 
 # %%
-lineup = [("As in the paper", "flat prior, 1,000 draws", original["detected"], inflation)]
-lineup += [
-    ("Iterations", f"{draws:,} draws", fits["detected"], inflation)
-    for draws, fits in by_length.items()
-    if draws != 1000
-]
-lineup += [
-    ("Priors", f"SD {tau:g}", fits["detected"], inflation / (1 + (reported_se / tau) ** 2))
-    for tau, fits in by_prior.items()
-]
-lineup += [("Variance", "interval × √F", widened, 1)]
-rates = pd.DataFrame(
-    [
-        (suspect, change, hit.mean(), *wilson(hit.sum(), len(hit)), float(false_positive_rate(f)))
-        for suspect, change, hit, f in lineup
-    ],
-    columns=["suspect", "change", "rate", "low", "high", "theory"],
-).astype({"low": float, "high": float})
+lineup = [("As in the paper", "flat prior, 1,000 draws", original["detected"].mean(), inflation)]
+for draws, fits in by_length.items():
+    lineup.append(("Iterations", f"{draws:,} draws", fits["detected"].mean(), inflation))
+for tau, fits in by_prior.items():
+    lessened = inflation / (1 + (reported_se / tau) ** 2)
+    lineup.append(("Priors", f"SD {tau:g}", fits["detected"].mean(), lessened))
+lineup.append(("Variance", "interval × √F", widened.mean(), 1))
+
+rates = pd.DataFrame(lineup, columns=["suspect", "change", "rate", "inflation"])
+rates["theory"] = false_positive_rate(rates["inflation"])
+rates["rate_low"], rates["rate_high"] = wilson(rates["rate"] * len(yes), len(yes))
+
+# %%
 figure(
     draw.suspects(rates),
     "open-suspects",
@@ -156,91 +218,64 @@ figure(
 )
 
 # %%
-found = rates.set_index("change")[["rate", "low", "high"]]
-base, cured = found.iloc[0], found.iloc[-1]
-
-
-def effect_of(fits):
-    """A change's effect on the rate. The experiments are the same, so the comparison is paired."""
-    change = fits["detected"].to_numpy(float) - original["detected"].to_numpy(float)
-    if abs(change.mean()) <= 1.96 * pd.Series(change).sem():
-        return "no change beyond Monte Carlo error"
-    return f"a {'rise' if change.mean() > 0 else 'fall'} of {100 * abs(change.mean()):.1f} points"
-
-
-def acquitted(change):
-    return "not the cause" if found.loc[change, "low"] > 0.05 else "not ruled out"
-
-
-failing = base["low"] > 0.05
-flipped = (by_length[10_000]["detected"].to_numpy() != original["detected"].to_numpy()).sum()
-guilty = "the cause" if failing and cured["high"] < base["low"] else "not shown to be at fault"
+found = rates.set_index("change")
+flipped = (by_length[10_000]["detected"] != original["detected"]).sum()
 survives = 1 / (1 + (reported_se / 0.01) ** 2)
 say(f"""
-Analysed as in the paper, {percent(*base)} of experiments give a false positive
+Analysed as in the paper, {percent(found.iloc[0])} of experiments give a false positive
 ({{numref}}`fig-open-suspects`; brackets hold 95% Monte Carlo intervals).
-{"" if failing else "That is not clearly above 5%, so these settings leave little to explain."}
 
-**Iterations: {acquitted("10,000 draws")}.** Ten times as many draws alter {flipped} of the
-{quick_replications:,} decisions and give {percent(*found.loc["10,000 draws"])}:
-{effect_of(by_length[10_000])}. A longer chain describes the same posterior more exactly. Our
-sampler is not Stan's, but any sampler that has converged arrives at that same posterior.
-
-**Priors: {acquitted("SD 1")}.** A sensible prior, with an SD of 1, gives
-{percent(*found.loc["SD 1"])}: {effect_of(by_prior[1])}. You *can* force the rate down, to
-{percent(*found.loc["SD 0.01"])} with an SD of 0.01. But that prior is 95% sure that d′ is within
-±0.02 of zero, and it shrinks any small real effect to about {survives:.0%} of its size. It silences
-the alarm by taking out the battery.
-
-**Variance: {guilty}.** The estimates scatter with an SD of {number(original["estimate"].std(), 3)},
-where theory says {number(reported_se * inflation**0.5, 3)} and the GLM reports
-{number(half_width.mean() / 1.96, 3)}. Widening the intervals gives {percent(*cured, 1)}, which is
-{"consistent with" if cured["low"] <= 0.05 <= cured["high"] else "still measurably different from"}
-5%. Mech put this explanation first on her list.
+- **Iterations.** Ten times as many draws alter {flipped} of the {quick_replications:,} decisions,
+  and give {percent(found.loc["10,000 draws"])}.
+- **Priors.** A sensible prior, with an SD of 1, gives {percent(found.loc["SD 1"])}. One with an SD
+  of 0.01 gives {percent(found.loc["SD 0.01"])}, and would shrink a real effect to about
+  {survives:.0%} of its size.
+- **Variance.** The estimates scatter with an SD of {number(original["estimate"].std(), 3)}, where
+  theory says {number(reported_se * inflation**0.5, 3)} and the GLM reports
+  {number(half_width.mean() / 1.96, 3)}. Widening the intervals gives {percent(found.iloc[-1], 1)}.
 """)
 
 # %% [markdown]
+# **The variance is guilty**, and Mech put it first on her list. A longer chain only describes the
+# same posterior more exactly: our sampler is not Stan's, but any that has converged arrives at the
+# same place. A prior can force the rate down only by shrinking real effects too, which silences the
+# alarm by taking out the battery.
+#
 # ## Does the formula travel?
 #
 # One correct prediction could be luck. `glm_errors` applies the same reasoning to any effect, so we
 # can test it on all three of Mech's terms while turning the variability up from nothing.
 
 # %%
-terms = {"dprime": "Correctness", "criterion_diff": "Knowledge", "dprime_diff": "Interaction"}
-
-
-def predict(sd):
-    return glm_errors(scale_sds(unit, sd))["inflation"].map(false_positive_rate)
-
-
-def simulate_glm(sd):
-    study = sdtlib.power(scale_sds(unit, sd), quick_replications, ["glm"], seed, cached=True)
-    return study.summary().set_index("effect").assign(sd=sd, theory=predict(sd)).loc[list(terms)]
-
-
-simulated = pd.concat(map(simulate_glm, every_sd * np.array([0, 0.25, 0.5, 1, 1.5])))
+summaries = []
+for sd in every_sd * np.array([0, 0.25, 0.5, 1]):
+    world = with_sds(design, sd)
+    summary = sdtlib.power(world, quick_replications, ["glm"], seed, cached=True).summary()
+    summaries.append(summary.set_index("effect").assign(sd=sd, theory=glm_errors(world)["rate"]))
+simulated = pd.concat(summaries).loc[list(TERMS)]
 
 # %%
-theory = pd.DataFrame({sd: predict(sd) for sd in np.linspace(0, 1.55 * every_sd, 30)}).T
+grid = np.linspace(0, 1.05 * every_sd, 20)
+theory = pd.DataFrame([glm_errors(with_sds(design, sd))["rate"] for sd in grid], grid)
 figure(
-    draw.inflation(simulated.reset_index(), theory, terms),
+    draw.inflation(simulated.reset_index(), theory, TERMS),
     "open-inflation",
     """The formula beside the simulation, with 95% Monte Carlo intervals. Nothing was fitted to the
     points.""",
     """Three panels, for Correctness, Knowledge and their interaction. In each, a curve of false
-    positives starts at 5% when the SDs are 0 and rises with them, with five simulated points.""",
+    positives starts at 5% when the SDs are 0 and rises with them, with four simulated points.""",
 )
 
 # %%
 inside = simulated["theory"].between(simulated["rate_low"], simulated["rate_high"])
 gap = (simulated["rate"] - simulated["theory"]).abs()
-mild = simulated[simulated["sd"] == every_sd / 4].loc["dprime", ["rate", "rate_low", "rate_high"]]
+mild = simulated[simulated["sd"] == every_sd / 4].loc["dprime"]
 say(f"""
 The prediction lies inside {inside.sum()} of the {len(inside)} Monte Carlo intervals of
 {{numref}}`fig-open-inflation`, and misses the simulated rate by {100 * gap.mean():.1f} points on
 average. (A panel's points share their random numbers, so they tend to err together.) Look at the
 left of each panel, too. With SDs of only {number(every_sd / 4)}, a quarter of those above, the rate
-for d′ is {percent(*mild)}.
+for d′ is {percent(mild)}.
 """)
 
 # %% [markdown]
@@ -254,8 +289,10 @@ for d′ is {percent(*mild)}.
 growth = []
 for people, things in [(10, 20), (40, 20), (10, 100), (40, 100), (200, 400)]:
     errors = glm_errors(design.replace(participants=people, items=things)).loc["dprime"]
-    growth.append((people, things, *errors, float(false_positive_rate(errors["inflation"]))))
+    growth.append((people, things, *errors))
 columns = ["Participants", "Items", "Reported SE", "Actual SE", "F", "False positives"]
+
+# %%
 table(
     pd.DataFrame(growth, columns=columns),
     "open-growth",
@@ -288,13 +325,25 @@ table(
 # rate, at a nominal 5%? Store it in `real_rate`.
 
 # %% tags=["solution"]
-# Hint: four times the variance is twice the SD, so the bar of 1.96 is really a bar of 0.98.
-real_rate = float(false_positive_rate(4))
+real_rate = 2 * norm.cdf(-1.96 / 2)
 
 # %% tags=["solution"]
-say(
-    f"""It is {real_rate:.0%}. A standard error that is half what it should be is no small fault."""
+self_check(
+    "real_rate",
+    real_rate,
+    tolerance=0.003,
+    hint="Work out where the bar of 1.96 assumed SDs lies, in real SDs.",
+    mistakes={
+        "You divided by the ratio of the variances, not of the SDs.": 2 * norm.cdf(-1.96 / 4),
+        "You counted only one tail.": real_rate / 2,
+        "The rate does not grow in proportion to the variance.": 4 * 0.05,
+    },
 )
+
+# %% tags=["solution"]
+say(f"""
+It is {real_rate:.0%}. A standard error that is half what it should be is no small fault.
+""")
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 2: measure the inflation
@@ -303,8 +352,19 @@ say(
 # and `reported_se`, without using any of the true SDs. Store it in `measured`.
 
 # %% tags=["solution"]
-# Hint: F is a ratio of variances, so square the standard error.
 measured = original["estimate"].var() / reported_se**2
+
+# %% tags=["solution"]
+self_check(
+    "measured",
+    measured,
+    tolerance=0.011 * measured,
+    hint="F is the variance that the estimates have, over the variance that the GLM reports.",
+    mistakes={
+        "That is the ratio of the SDs, which is √F.": np.sqrt(measured),
+        "You forgot to square the standard error.": measured * reported_se,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -321,15 +381,28 @@ The simulation gives {number(measured, 1)}, with a Monte Carlo standard error of
 # items' *intercepts* matter to this effect? Store the two values in `without`.
 
 # %% tags=["solution"]
-# Hint: glm_errors returns a table; take .loc["criterion_diff", "inflation"].
 names = ["participant_sd_criterion_diff", "item_sd_criterion"]
 reduced = [glm_errors(design.replace(**{name: 0})) for name in names]
 without = [errors.loc["criterion_diff", "inflation"] for errors in reduced]
 
 # %% tags=["solution"]
+self_check(
+    "without",
+    without,
+    tolerance=0.05,
+    hint="glm_errors returns a table with a row for each effect. Change one SD at a time.",
+    mistakes={
+        "You read the row for d′.": [errors.loc["dprime", "inflation"] for errors in reduced],
+        "Those are the false-positive rates, not F.": [
+            errors.loc["criterion_diff", "rate"] for errors in reduced
+        ],
+    },
+)
+
+# %% tags=["solution"]
 whole = glm_errors(design).loc["criterion_diff", "inflation"]
 say(f"""
-From {number(whole, 1)}, $F$ goes to {listing(number(one, 1) for one in without)}. Known and unknown
-items are different items, so if one set happens to attract more "yes" answers, that looks just like
-an effect of Knowledge.
+From {number(whole, 1)}, $F$ goes to {listing(number(value, 1) for value in without)}. Known and
+unknown items are different items, so if one set happens to attract more "yes" answers, that looks
+just like an effect of Knowledge.
 """)

@@ -27,13 +27,14 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Simulated experiments per design. [10, 100000]
 replications = 100
 # Simulated experiments per design for point estimates and the GLM. [20, 100000]
-quick_replications = 500
-# Numbers of participants on the map. [8, 500]
-participant_counts = [12, 24, 48]
-# Numbers of items on the map. [16, 1000]
-item_counts = [24, 48, 96]
+quick_replications = 300
+# The fewest participants on the map, which doubles them twice. [8, 125]
+fewest_participants = 12
+# The fewest items on the map, which doubles them twice. [16, 250]
+fewest_items = 24
 # Levels of variability on the map, as multiples of the default SDs. [0.1, 3]
 sd_multiples = [1.0, 2.0]
 # True difference in d′ between the conditions. [0.05, 2]
@@ -42,19 +43,14 @@ true_difference = 0.5
 # %%
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
-from sdtlib.base.markup import METHOD_LABELS
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.models.summary import side
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.mech import open_plots as draw
-from sdtlib.papers.mech.claims import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
-from sdtlib.papers.mech.maps import (
-    check_shortcut,
-    describe_shortcut,
-    percent,
-    pool,
-    size_design,
-    size_map,
-)
+from sdtlib.papers.mech.claims import HELD, INFLATED, UNDECIDED, alpha_status
+from sdtlib.papers.mech.maps import MIXED, decisions, pool, size_design, size_map
+from sdtlib.papers.mech.wording import LABELS, percent
 from sdtlib.study.surface import Surface
 from sdtlib.study.variance import variance_components
 
@@ -85,17 +81,22 @@ shares = parts / parts.sum()
 say(f"""
 With 24 participants, 48 items and the book's default SDs, participants supply
 {shares["participant"]:.0%} of the variance, items {shares["item"]:.0%} and trials
-{shares["trial"]:.0%}. Each person is compared with themselves, so their overall skill cancels. No
-item is compared with itself. The default SDs of d′ and c come from a large memory study
-{{cite:p}}`pratte2010`; those of the differences are our assumption, at half the size.
+{shares["trial"]:.0%}.
 """)
 
 # %% [markdown]
+# Each person is compared with themselves, so their overall skill cancels. No item is compared with
+# itself. The default SDs of d′ and c come from a large memory study {cite:p}`pratte2010`; those of
+# the differences are our assumption, at half the size.
+#
 # ## First, false positives
 #
-# We simulate every combination of participants, items and overall variability.
+# We simulate every combination of participants, items and overall variability, and score it by
+# `sdtlib.power`.
 
 # %%
+participant_counts = [fewest_participants * times for times in (1, 2, 4)]
+item_counts = [fewest_items * times for times in (1, 2, 4)]
 settings = {"replications": replications, "quick_replications": quick_replications, "seed": seed}
 cells = size_map(participant_counts, item_counts, sd_multiples, true_difference, **settings)
 
@@ -110,71 +111,81 @@ figure(
     methods' false-positive rates against the number of participants, with a dashed line at 5%.""",
 )
 
-
-# %% tags=["hide-input"]
-def change(name):
-    """Weights that compare the most of something with the fewest, averaged over the rest."""
-    ends = [cells[name] == cells[name].max(), cells[name] == cells[name].min()]
-    return (ends[0].astype(int) - ends[1]) / cells[ends[0]].groupby("method").size().iloc[0]
+# %% [markdown]
+# Single points in {numref}`fig-open-size-false` are noisy, so we average. What does four times the
+# sample do to a rate? Take the cells with the most participants, subtract those with the fewest,
+# and likewise for items. The cells are independent, so their Monte Carlo variances add up.
 
 
-def contrast(weights, method, rate):
-    """A weighted sum of one method's rates, and its 95% interval. The cells are independent."""
-    rows = cells[cells["method"] == method]
-    p, n, w = rows[rate], rows[f"{rate}_fits"], weights[rows.index]
-    margin = 1.96 * np.sqrt(w**2 @ ((p * n + 1) * (n - p * n + 1) / (n + 2) ** 3))
-    return 100 * (w @ p + np.array([0, -margin, margin]))
+# %%
+def quadrupling(rows, sample):
+    """Weights for the mean of the cells with the most of a sample, minus those with the fewest."""
+    most, fewest = rows[sample] == rows[sample].max(), rows[sample] == rows[sample].min()
+    return most / most.sum() - fewest / fewest.sum()
 
 
-more_people, more_items = change("participants"), change("items")
+def weighted_sum(rows, rate, weights):
+    """A weighted sum of rates and its 95% interval, in percentage points."""
+    fits = rows[f"{rate}_fits"] + 2
+    padded = (rows[rate] * rows[f"{rate}_fits"] + 1) / fits  # A rate of 0 is not known exactly.
+    margin = 1.96 * np.sqrt(weights**2 @ (padded * (1 - padded) / fits))
+    return 100 * (weights @ rows[rate] + np.array([0, -margin, margin]))
+
 
 # %%
 overall = pool(cells)
-status = {name: alpha_status(row["low"], row["high"]) for name, row in overall.iterrows()}
-words = {HELD: "holds α", INFLATED: "is inflated", UNDECIDED: "needs more replications to judge"}
+point = cells[cells["method"] == "point"]
+false_by = {
+    sample: weighted_sum(point, "false_positives", quadrupling(point, sample))
+    for sample in ("participants", "items")
+}
+
+# %%
+status = {name: alpha_status(row.rate_low, row.rate_high) for name, row in overall.iterrows()}
+words = {HELD: "holds α", INFLATED: "is inflated", UNDECIDED: "needs more replications"}
 verdicts = "\n".join(
-    f"- *{METHOD_LABELS[name]}:* {percent(*row, 1)}, which {words[status[name]]}."
+    f"- *{LABELS[name]}:* {percent(row, 1)}, which {words[status[name]]}."
     for name, row in overall.iterrows()
 )
 
 
-def moved(weights, method, rate):
-    size, low, high = contrast(weights, method, rate)
-    way = "a rise" if low > 0 else "a fall" if high < 0 else "no clear change"
-    return f"{way} ({number(size, 1)} points {interval(low, high, 1)})"
+def points(change):
+    return f"{number(change[0], 1)} points {interval(*change[1:], 1)}"
 
 
-people = f"{min(participant_counts)} to {max(participant_counts)} participants"
-things = f"{min(item_counts)} to {max(item_counts)} items"
 say(f"""
-Averaged over the whole of {{numref}}`fig-open-size-false`, the rates are as follows. Brackets hold
-95% Monte Carlo intervals, and "holds α" means that the interval neither lies above 5% nor passes
-{TOLERABLE:.1%} {{cite:p}}`bradley1978`. Fits that failed: {cells["failed"].sum()}.
+Over the whole map the rates are as follows, with 95% Monte Carlo intervals. "Holds α" is meant as
+in {{ref}}`power_results`.
 
 {verdicts}
 
-Now follow the t-test on point estimates. Going from {people} brings
-{moved(more_people, "point", "false_positives")} in its false positives. Going from {things} brings
-{moved(more_items, "point", "false_positives")}. The formula says what to expect. The t-test sees
-$a/P + e/PI$ and misses $b/I$. Participants shrink the part that it sees, until the luck of the
-items stands out as a "significant" effect. Items shrink $b/I$ and $e/PI$ in step, which leaves
-their ratio alone, so the error rate moves much less.
+Four times the participants change the *t*-test's false positives by
+{points(false_by["participants"])}. Four times the items change them by {points(false_by["items"])}.
 """)
+
+# %% [markdown]
+# The formula says what to expect. The *t*-test sees $a/P + e/PI$ and misses $b/I$. Participants
+# shrink the part that it sees, until the luck of the items stands out as a "significant" effect.
+# Items shrink $b/I$ and $e/PI$ in step, so they do much less to its error rate.
+#
+# Mixed models are slow, so their fits do double duty. Their "false positives" are the intervals
+# that miss the true difference, which is the same mistake as excluding a true 0. That is fair to an
+# unbiased method, and a little hard on one that shrinks effects, as the intercepts-only model does.
+# Shrinkage matters most in the largest and most variable design, so there we check against a true
+# null. Point estimates and the GLM are always tested on a true null.
 
 # %%
 hardest = size_design(max(participant_counts), max(item_counts), max(sd_multiples), true_difference)
-shortcut = check_shortcut(hardest, "dprime_diff", replications, seed)
+missed, missed_null = (
+    decisions(world, "dprime_diff", MIXED, replications, seed).groupby("method")["missed"].mean()
+    for world in (hardest, hardest.replace(dprime_diff=0))
+)
 
 # %%
-compared = describe_shortcut(shortcut)
 say(f"""
-:::{{note}}
-Mixed models are slow, so their fits do double duty. Their "false positives" are the intervals that
-miss the true difference, which is the same mistake as excluding a true 0. That is fair to an
-unbiased method, and a little hard on one that shrinks effects, as the intercepts-only model does.
-We checked it against a true null in the largest and most variable design, where shrinkage matters
-most: {compared}. Point estimates and the GLM are always tested on a true null.
-:::
+In {replications:,} experiments, the intercepts-only model misses the true difference in
+{missed["glmm_intercepts"]:.0%} and a true 0 in {missed_null["glmm_intercepts"]:.0%}. With slopes,
+the rates are {missed["glmm"]:.0%} and {missed_null["glmm"]:.0%}.
 """)
 
 # %% [markdown]
@@ -192,25 +203,26 @@ figure(
 
 # %%
 power = pool(cells, "power")
-rivals = power.drop("glmm").index
-ahead = [name for name in rivals if power.loc[name, "low"] > power.loc["glmm", "high"]]
-honest = [f"*{METHOD_LABELS[name]}*" for name in ahead if status[name] != INFLATED]
+
+# %%
+others = listing(f"{power['rate'][name]:.0%} ({LABELS[name]})" for name in power.index.drop("glmm"))
 say(f"""
 Over {{numref}}`fig-open-size-power`, the GLMM with slopes detects the effect in
-{percent(*power.loc["glmm"])} of experiments. Of the other three methods, {len(ahead)} clearly
-detect it more often. Those that do so without inflated false positives: {listing(honest)}. A method
-that cries wolf will also catch more wolves, so we plan with the GLMM alone.
-
-To smooth out the Monte Carlo noise, we fit the three-part formula to its detections.
+{percent(power.loc["glmm"])} of experiments. The other methods do so in {others}.
 """)
+
+# %% [markdown]
+# A method that cries wolf will also catch more wolves, so we plan with the GLMM alone: it is the
+# only one of the four that allows for all three sources of error. To smooth out the Monte Carlo
+# noise, we fit the three-part formula to its detections.
 
 # %%
 glmm = cells[cells["method"] == "glmm"]
 glmm = glmm.assign(fits=glmm["power_fits"], detected=(glmm["power"] * glmm["power_fits"]).round())
-surfaces = {
-    k: Surface.from_theory(size_design(24, 48, k, true_difference), "dprime_diff").fitted(rows)
-    for k, rows in glmm.groupby("variability")
-}
+surfaces = {}
+for multiple, rows in glmm.groupby("variability"):
+    theory = Surface.from_theory(size_design(24, 48, multiple, true_difference), "dprime_diff")
+    surfaces[multiple] = theory.fitted(rows)
 
 # %%
 figure(
@@ -224,38 +236,29 @@ figure(
 )
 
 # %%
-lead = contrast(more_items - more_people, "glmm", "power")
-winner = (
-    "**Items win**"
-    if lead[1] > 0
-    else "**Participants win**"
-    if lead[2] < 0
-    else "Neither clearly wins"
+more_people, more_items = quadrupling(glmm, "participants"), quadrupling(glmm, "items")
+by_people, by_items, lead = (
+    weighted_sum(glmm, "power", weights)
+    for weights in (more_people, more_items, more_items - more_people)
 )
-fewest, (level, surface) = min(item_counts), next(iter(surfaces.items()))
-ceiling = [float(surface.power(np.inf, fewest, errors)) for errors in (0, -1.96, 1.96)]
-reach = (
-    "No amount of recruiting would reach 80%."
-    if ceiling[2] < 0.8
-    else "Enough recruiting would reach 80%."
-    if ceiling[1] > 0.8
-    else "Even endless recruiting might not reach 80%."
-)
-say(f"""
-Across {{numref}}`fig-open-size-map`, going from {people} brings
-{moved(more_people, "glmm", "power")} in power. Going from {things} brings
-{moved(more_items, "glmm", "power")}. {winner}: the items' gain minus the participants' is
-{number(lead[0], 1)} points {interval(*lead[1:], 1)}.
+ceiling = surfaces[min(surfaces)].power(np.inf, fewest_items)
 
-Items also set a ceiling, because $b/I$ remains however large $P$ grows. With {fewest} items and SDs
-× {level:g}, the fitted formula gives infinitely many participants a power of {percent(*ceiling)}.
-{reach}
+# %%
+winners = {1: "**Items win**", -1: "**Participants win**", 0: "Neither clearly wins"}
+say(f"""
+Across {{numref}}`fig-open-size-map`, four times the participants change power by
+{points(by_people)}, and four times the items by {points(by_items)}. {winners[side(*lead[1:])]}: the
+items' gain minus the participants' is {points(lead)}.
+
+Items also set a ceiling, because $b/I$ remains however large $P$ grows. With {fewest_items} items
+and SDs × {min(surfaces):g}, the fitted formula gives infinitely many participants a power of
+{float(ceiling):.0%}.
 """)
 
 # %% [markdown]
 # ## It depends on the layout
 #
-# That verdict belongs to this design, in which items are the sample that is *not* compared with
+# These results belong to this design, in which items are the sample that is *not* compared with
 # itself. Rotate the items through both conditions and most of $b$ cancels. Put different people in
 # the two conditions and $a$ swells. {numref}`tab-open-layouts` applies the formula to each case.
 
@@ -266,13 +269,10 @@ layouts = {
     "Different people": typical.replace(condition_participants="between", condition_items="within"),
 }
 sizes = {"24 people, 48 items": (24, 48), "Twice the people": (48, 48), "Twice the items": (24, 96)}
-by_layout = {
-    name: {
-        label: float(Surface.from_theory(one, "dprime_diff").power(*size))
-        for label, size in sizes.items()
-    }
-    for name, one in layouts.items()
-}
+by_layout = {}
+for name, design in layouts.items():
+    theory = Surface.from_theory(design, "dprime_diff")
+    by_layout[name] = {label: float(theory.power(*size)) for label, size in sizes.items()}
 
 # %%
 table(
@@ -289,8 +289,8 @@ table(
 #   look to the items first; if different people, to the people.
 # - Counterbalance items across conditions whenever the question allows. It buys power without a
 #   single extra trial.
-# - Never use more participants to shore up a t-test on a small set of items. It only becomes surer
-#   of those items' quirks.
+# - Never use more participants to shore up a *t*-test on a small set of items. It only becomes
+#   surer of those items' quirks.
 # - Trials are not the only cost, and your SDs are not ours. {ref}`plan_study` finds the cheapest
 #   design for your own numbers.
 #
@@ -309,8 +309,19 @@ table(
 # standard error be with the same 48 items and infinitely many participants? Store it in `floor`.
 
 # %% tags=["solution"]
-# Hint: two of the three parts have P in the denominator; take the square root of what is left.
 floor = parts["item"] ** 0.5
+
+# %% tags=["solution"]
+self_check(
+    "floor",
+    floor,
+    tolerance=0.002,
+    hint="Which of the three parts have P in their denominator?",
+    mistakes={
+        "That is a variance. Take its square root.": parts["item"],
+        "The trials' part vanishes too.": (parts["item"] + parts["trial"]) ** 0.5,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -326,8 +337,16 @@ about 2.8 standard errors, so differences below {number(2.8 * floor)} are out of
 # `two_ways`.
 
 # %% tags=["solution"]
-# Hint: power takes the number of participants and then the number of items.
 two_ways = surfaces[min(surfaces)].power([20, 120], [120, 20])
+
+# %% tags=["solution"]
+self_check(
+    "two_ways",
+    two_ways,
+    tolerance=0.005,
+    hint="Call the surface's power method once for each design.",
+    mistakes={"power takes the participants first, and then the items.": two_ways[::-1]},
+)
 
 # %% tags=["solution"]
 say(f"""The same number of trials buys a power of {two_ways[0]:.0%} or of {two_ways[1]:.0%}.""")
@@ -340,11 +359,21 @@ say(f"""The same number of trials buys a power of {two_ways[0]:.0%} or of {two_w
 # false-positive rate as in {ref}`glm_failure`. Store the rate in `online_rate`.
 
 # %% tags=["solution"]
-# Hint: the t-test sees the participant and trial parts, and the rate is 2Φ(−1.96/√F).
-from sdtlib.papers.mech.aggregation import false_positive_rate
-
 online = variance_components(typical.replace(participants=480)).loc["dprime_diff"]
-online_rate = float(false_positive_rate(online.sum() / (online["participant"] + online["trial"])))
+inflation = online.sum() / (online["participant"] + online["trial"])
+online_rate = 2 * norm.cdf(-1.96 / np.sqrt(inflation))
+
+# %% tags=["solution"]
+self_check(
+    "online_rate",
+    online_rate,
+    tolerance=0.005,
+    hint="The rate is 2Φ(−1.96/√F). Which parts make up the spread between people's scores?",
+    mistakes={
+        "You divided 1.96 by F, and not by its square root.": 2 * norm.cdf(-1.96 / inflation),
+        "You counted only one tail.": online_rate / 2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

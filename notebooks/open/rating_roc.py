@@ -22,38 +22,35 @@
 # You will learn to:
 # - turn confidence ratings into an ROC and a zROC, and fit the unequal-variance model;
 # - predict how pooling tilts and bends a zROC;
-# - fit a hierarchical model of ratings, and check that it recovers known values.
+# - model ratings with participants and items, and check that it recovers known values.
 #
 # **Before you start:** {ref}`unequal_variance`. **Time:** about 35 minutes.
 # :::
 
 # %% tags=["parameters"]
 seed = 1
-replications = 200
-draws = 1000
-chains = 4
-# People in each simulated group. [10, 200]
+# Simulated studies in each world. [10, 100000]
+replications = 100
+# People in each simulated study. [15, 120]
 group_size = 30
-# Trials that each of them rates. [40, 2000]
-rated_trials = 200
-# The typical σ of each group in the recovery check. [0.5, 2.5]
-group_sigmas = [1.0, 1.25, 1.5]
+# Items that each of them rates. [100, 600]
+rated_items = 200
+# The typical person's σ in the recovery check. [0.8, 2]
+signal_sd = 1.4
 
 # %%
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2
+from scipy.stats import chi2, norm
 
 import sdtlib
-from sdtlib.base.standards import ALPHA
-from sdtlib.design.design import PARAMETERS
-from sdtlib.design.rating_simulation import pooled_observer, true_observers
-from sdtlib.models.rating_counts import count_ratings
-from sdtlib.models.ratings import rating_model, rating_probabilities
-from sdtlib.page import begin, figure, interval, listing, number, say, table
+from sdtlib.base.cache import cached
+from sdtlib.design.rating_simulation import true_observers
+from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
+from sdtlib.papers.mech import rating_plots
+from sdtlib.papers.mech.maps import with_sds
 from sdtlib.papers.published import published
-from sdtlib.papers.source import source
-from sdtlib.report import roc_plots as draw
+from sdtlib.report import roc_plots
 
 begin()
 
@@ -93,7 +90,7 @@ improvement = equal.g_squared - unequal.g_squared
 # %%
 both = {"Unequal variance": unequal, "Equal variance": equal}
 figure(
-    draw.fitted(unequal.observed, {name: (one.dprime, one.sigma) for name, one in both.items()}),
+    roc_plots.fitted(unequal.observed, {name: (r.dprime, r.sigma) for name, r in both.items()}),
     "decarlo-roc",
     "DeCarlo's ratings as an ROC and a zROC, with both fitted models.",
     """Five points on a bowed ROC curve, and the same five on a straight line in z-scores. The
@@ -104,17 +101,17 @@ figure(
 symbols = {"dprime": "d′", "sigma": "σ", "d_a": "dₐ", "a_z": "Area, Az"}
 
 
-def with_error(one, name):
-    error = getattr(one, f"{name}_se")
-    return number(getattr(one, name), 3) + (f" ({number(error, 3)})" if error else ", fixed")
+def with_error(roc, name):
+    error = getattr(roc, f"{name}_se")
+    return number(getattr(roc, name), 3) + (f" ({number(error, 3)})" if error else ", fixed")
 
 
 table(
     pd.DataFrame(
         {"Model": model}
-        | {symbol: with_error(one, name) for name, symbol in symbols.items()}
-        | {"G²": one.g_squared, "df": one.df}
-        for model, one in both.items()
+        | {symbol: with_error(roc, name) for name, symbol in symbols.items()}
+        | {"G²": roc.g_squared, "df": roc.df}
+        for model, roc in both.items()
     ),
     "decarlo-fits",
     "Maximum-likelihood estimates (standard errors) and goodness of fit.",
@@ -125,7 +122,7 @@ say(f"""
 The zROC in {{numref}}`fig-decarlo-roc` has a slope of {number(unequal.slope)}. In
 {{numref}}`tab-decarlo-fits`, G² measures how far the counts lie from the model's predictions, and
 should be about as large as its degrees of freedom. Freeing σ lowers it by {number(improvement, 1)},
-where chance would seldom give more than {number(chi2.isf(ALPHA, 1), 1)}. What is left has
+where chance would seldom give more than {number(chi2.isf(0.05, 1), 1)}. What is left has
 *p* = {number(unequal.p_value)}.
 """)
 
@@ -153,35 +150,46 @@ where chance would seldom give more than {number(chi2.isf(ALPHA, 1), 1)}. What i
 #    formula does not apply and the line need not stay straight.
 
 # %%
-alike = sdtlib.Design(participants=group_size, items=rated_trials, conditions=1, dprime=1.5)
-alike = alike.replace(**{name: 0.0 for name in PARAMETERS if "_sd_" in name})
+alike = sdtlib.Design(participants=group_size, items=rated_items, conditions=1, dprime=1.5)
+alike = with_sds(alike, 0)
+biased = alike.replace(signal_sd=1.5, participant_sd_criterion=0.8)
 # Lowering c by half of any gain in d′ raises hits and leaves false alarms alone.
-gains = {"item_sd_dprime": 1.0, "item_sd_criterion": 0.5, "item_correlation": -1.0}
+gaining = alike.replace(item_sd_dprime=1.0, item_sd_criterion=0.5, item_correlation=-1.0)
 guessers = alike.replace(participants=group_size // 3, dprime=0.0, criterion=1.0)
 others = alike.replace(participants=group_size - group_size // 3, dprime=2.5, criterion=-0.25)
 worlds = {
-    "People differ in bias": [alike.replace(signal_sd=1.5, participant_sd_criterion=0.8)],
-    "Items differ in gain": [alike.replace(**gains)],
+    "People differ in bias": [biased],
+    "Items differ in gain": [gaining],
     "A third guess": [guessers, others],
 }
+by_formula = [np.sqrt((1.5**2 + 0.8**2) / (1 + 0.8**2)), np.sqrt(1 + 1.0**2), np.nan]
+
+
+# %%
+def tally(trials, points=6):
+    """Counts of each rating, on signal trials and on noise trials."""
+    rating, signal = trials["rating"].to_numpy() - 1, trials["signal"].to_numpy() > 0
+    return np.array([np.bincount(rating[kind], minlength=points) for kind in (signal, ~signal)])
 
 
 def pooled_counts(groups, scale, replication):
-    total = np.zeros((2, scale.points))
-    for k, group in enumerate(groups):
-        trials = sdtlib.simulate_ratings(group, scale, seed, len(groups) * replication + k)
-        np.add.at(total, ((trials["signal"] < 0).astype(int), trials["rating"] - 1), 1)
-    return total
+    """One study's counts. Each of its groups draws its own random numbers."""
+    numbered = enumerate(groups, len(groups) * replication)
+    tables = [sdtlib.simulate_ratings(group, scale, seed, k) for k, group in numbered]
+    return tally(pd.concat(tables), scale.points)
 
 
 # %%
 fine = sdtlib.RatingScale(points=16, gap=0.3, sd_log_gap=0)
 cases = {}
 for name, groups in worlds.items():
-    crowd = [group.replace(participants=40 * group.participants, items=400) for group in groups]
-    cases[name] = pooled_counts(crowd, fine, 0), [(one.dprime, one.signal_sd) for one in groups]
+    crowd = [group.replace(participants=30 * group.participants, items=400) for group in groups]
+    observers = [(group.dprime, group.signal_sd) for group in groups]
+    cases[name] = pooled_counts(crowd, fine, 0), observers
+
+# %%
 figure(
-    draw.pooling(cases),
+    rating_plots.pooling(cases),
     "pooled-zroc",
     """The zROC before pooling (of a typical person or item, or of each kind of person) and after.
     The samples are very large and the scale has 16 points, so the gaps are not sampling error.""",
@@ -193,200 +201,249 @@ figure(
 # {numref}`fig-pooled-zroc` shows all three distortions. Would they mislead in a study of ordinary
 # size? We simulate many such studies with a six-point scale, and fit each one's pooled counts.
 
-# %%
-six = sdtlib.RatingScale(sd_log_gap=0)
-pooled_fits = {
-    name: [sdtlib.fit_roc(*pooled_counts(groups, six, k)) for k in range(replications)]
-    for name, groups in worlds.items()
-}
 
 # %%
+@cached
+def pooled_fits(groups):
+    scale = sdtlib.RatingScale(sd_log_gap=0)
+    fits = [sdtlib.fit_roc(*pooled_counts(groups, scale, k)) for k in range(replications)]
+    return pd.DataFrame(map(vars, fits))
+
+
 rows = []
-for name, groups in worlds.items():
-    fits, truth = pd.DataFrame(map(vars, pooled_fits[name])), groups[0].signal_sd
-    covers = (fits["log_sigma"] - np.log(truth)).abs() < 1.96 * fits["log_sigma_se"]
+for (name, groups), predicted in zip(worlds.items(), by_formula, strict=True):
+    fits, true_sigma = pooled_fits(groups), groups[0].signal_sd
+    covers = (fits["log_sigma"] - np.log(true_sigma)).abs() < 1.96 * fits["log_sigma_se"]
     rows.append(
         {
             "World": name,
-            "True σ": truth,
-            "Formula": pooled_observer(groups[0])[1] if len(groups) == 1 else np.nan,
+            "True σ": true_sigma,
+            "Formula": predicted,
             "Pooled σ": fits["sigma"].mean(),
-            "Monte Carlo SE": fits["sigma"].sem(),
             "Covers (%)": 100 * covers.mean(),
-            "Rejected (%)": 100 * (fits["p_value"] < ALPHA).mean(),
+            "Rejected (%)": 100 * (fits["p_value"] < 0.05).mean(),
         }
     )
 pooled = pd.DataFrame(rows)
+
+# %%
 table(
     pooled,
     "pooled-sigma",
-    f"""Pooled fits to {replications:,} studies of {group_size} people × {rated_trials} trials. The
+    f"""Pooled fits to {replications:,} studies of {group_size} people × {rated_items} items. The
     last columns say how often the 95% interval covers the true σ, and how often G² rejects the
     model. Their Monte Carlo standard errors are at most {number(50 / replications**0.5, 1)}
     points.""",
-    digits={"Monte Carlo SE": 3, "Covers (%)": 0, "Rejected (%)": 0},
+    digits={"Covers (%)": 0, "Rejected (%)": 0},
 )
 
 # %%
 bias, gain, guess = pooled.to_dict("records")
-unwarned = max(bias["Rejected (%)"], gain["Rejected (%)"]) < 20
 say(f"""
 In {{numref}}`tab-pooled-sigma`, differences in bias turn a σ of {number(bias["True σ"])} into
 {number(bias["Pooled σ"])}, and differences between items turn {number(gain["True σ"])} into
 {number(gain["Pooled σ"])}. The formula gives {number(bias["Formula"])} and
 {number(gain["Formula"])}. The test of fit objects in {bias["Rejected (%)"]:.0f}% and
 {gain["Rejected (%)"]:.0f}% of those studies.
-{"**A pooled zROC can fit well and still have the wrong slope.**" if unwarned else ""}
-
 With guessers in the sample, σ comes out as {number(guess["Pooled σ"])} and the Gaussian model is
-rejected in {guess["Rejected (%)"]:.0f}% of studies, although it is exactly true, with equal
-variances, of every person. A bend like this one could easily be read as the mark of a second memory
-process.
+rejected in {guess["Rejected (%)"]:.0f}% of studies.
 """)
 
 # %% [markdown]
-# ## A model that does not pool people
+# In the first two worlds the pooled line is straight, so **a pooled zROC can fit well and still
+# have the wrong slope**. In the third, the Gaussian model is exactly true of every person, with
+# equal variances. A bend like that one could easily be read as the mark of a second memory process.
 #
-# The remedy is to give each person $i$ a curve of their own, and to let the curves inform one
-# another. Their counts of ratings are multinomial, with
+# ## A model that pools nothing
 #
-# $$P(\text{rating} \le k \mid \text{noise}) = \Phi(t_{ik}), \qquad
-#   P(\text{rating} \le k \mid \text{signal}) = \Phi\left(\frac{t_{ik} - d'_i}{\sigma_i}\right).$$
+# The remedy is to give each trial the curve of its own participant $p$ and item $i$
+# {cite:p}`morey2008,pratte2010`. The mean of the evidence is the same as in {ref}`the GLMM
+# <bayesian_glmm>`, with $s = \pm\frac12$ for signal and noise:
 #
-# The threshold between "no" and "yes" lies at $d'_i/2 + c_i$. The others are reached from it by
-# positive gaps, which keeps them in order and lets one person favour the ends of the scale while
-# another hugs the middle. Each of $d'_i$, $\log\sigma_i$, $c_i$ and the log gaps is drawn from its
-# own normal population, whose mean may depend on the condition. The means have wide normal priors,
-# such as Normal(0, 4) for d′ and Normal(0, 1) for $\log\sigma$, and the SDs have half-normal ones.
+# $$\mu = s\,(d' + u_p + w_i) - (c + a_p + b_i).$$
+#
+# The evidence has an SD of 1 on noise trials, and of the person's own $\sigma_p$ on signal trials.
+# Above 0 it means "yes". The other thresholds are reached from 0 by positive **gaps**, which keeps
+# them in order and lets one person favour the ends of the scale while another hugs the middle. A
+# rating's probability is the area between its two thresholds.
+
 
 # %%
-say(
-    ":::{admonition} The model in PyMC\n:class: dropdown\n"
-    f"{source(rating_probabilities)}\n\n{source(rating_model)}\n:::"
-)
+def rating_probabilities(signal, dprime, criterion, sigma, gaps):
+    """The chances of ratings 1 to 6 on one trial. The gaps are the widths of ratings 2 to 5."""
+    thresholds = np.cumsum([0, *gaps])
+    thresholds -= thresholds[2]  # The one between "no" and "yes".
+    mean = signal * dprime - criterion
+    sd = sigma if signal > 0 else 1
+    return np.diff([0, *norm.cdf(thresholds, mean, sd), 1])
+
 
 # %% [markdown]
-# Before trusting a model with real data, give it data whose answer you know. We simulate groups
-# that differ in $\sigma$. Within each, people vary in everything, and especially in bias.
+# That is the whole likelihood. Given DeCarlo's fitted values, it returns the counts that `fit_roc`
+# expects.
 
 # %%
+decarlo = {
+    "dprime": unequal.dprime,
+    "criterion": unequal.thresholds[2] - unequal.dprime / 2,
+    "sigma": unequal.sigma,
+    "gaps": np.diff(unequal.thresholds),
+}
+expected = ratings["signal"].sum() * rating_probabilities(0.5, **decarlo)
+np.testing.assert_allclose(expected, unequal.expected[0])
+
+# %% [markdown]
+# What remains is to let people and items inform one another. Each deviation in d′ and c, each
+# person's $\log\sigma_p$ and each of their log gaps is drawn from a normal population, whose SD is
+# estimated. With several conditions, d′, c and σ may differ between them, and the conditions are
+# compared on $d_a$. `sdtlib.fit(trials, "ratings")` draws from this model's exact posterior.
+#
+# ## Does it recover the truth?
+#
+# Before trusting a model with real data, give it data whose answer you know. In this study people
+# vary in everything, and items in d′ and c. We fit the model twice, the second time without telling
+# it about the items.
+
+# %%
+design = alike.replace(
+    signal_sd=signal_sd,
+    participant_sd_dprime=0.5,
+    participant_sd_criterion=0.4,
+    item_sd_dprime=0.7,
+    item_sd_criterion=0.4,
+)
 scale = sdtlib.RatingScale(sd_log_gap=0.4, sd_log_sigma=0.15)
-varied = alike.replace(participant_sd_dprime=0.44, participant_sd_criterion=0.6)
-groups, truths = [], []
-for k, sigma in enumerate(group_sigmas):
-    design = varied.replace(signal_sd=sigma)
-    group = sdtlib.simulate_ratings(design, scale, seed, replication=k)
-    group["participant"] += k * group_size
-    groups.append(group.assign(condition=f"Group {k + 1}"))
-    truths.append(true_observers(design, scale, seed, replication=k))
+trials = sdtlib.simulate_ratings(design, scale, seed)
 
-trials, truth = pd.concat(groups), pd.concat(truths, ignore_index=True)
-fit = sdtlib.fit_ratings(trials, seed=seed, draws=draws, chains=chains, cached=True)
+fit = cached(sdtlib.fit)(trials, "ratings", seed=seed, group_effects=True)
+no_items = cached(sdtlib.fit)(trials.drop(columns="item"), "ratings", seed=seed)
+everybody = sdtlib.fit_roc(*tally(trials))
 
 # %%
-means, spreads = (
-    fit.conditions().set_index(["effect", "condition"]),
-    fit.sds().set_index("parameter"),
+true = {"dprime": design.dprime, "sigma": signal_sd}
+true["d_a"] = design.dprime * np.sqrt(2 / (1 + signal_sd**2))
+true = pd.Series(true)
+full, partial = (f.estimates().set_index("effect").loc[true.index] for f in (fit, no_items))
+
+
+# %%
+def with_interval(row):
+    return f"{number(row['estimate'])} {interval(row['low'], row['high'])}"
+
+
+shown = pd.DataFrame(
+    {
+        "True": true,
+        "Pooled": [getattr(everybody, name) for name in true.index],
+        "People": partial.apply(with_interval, axis=1),
+        "People and items": full.apply(with_interval, axis=1),
+    }
 )
-rows = []
-for name in ("sigma", "dprime"):
-    for (label, counts), sigma in zip(fit.data.pooled.items(), group_sigmas, strict=True):
-        true, naive = sigma if name == "sigma" else varied.dprime, sdtlib.fit_roc(*counts)
-        rows.append(
-            (f"{symbols[name]}, {label}", true, getattr(naive, name), means.loc[name, label])
-        )
-for name, label, true in (
-    ("dprime", "d′", varied.participant_sd_dprime),
-    ("log_sigma", "log σ", scale.sd_log_sigma),
-    ("criterion", "c", varied.participant_sd_criterion),
-):
-    rows.append((f"SD of {label}", true, np.nan, spreads.loc[name]))
-recovered = pd.DataFrame({"Parameter": a, "True": b, "Pooled fit": c, **d} for a, b, c, d in rows)
 table(
-    recovered.iloc[:, :4]
-    .rename(columns={"estimate": "Hierarchical"})
-    .assign(**{"95% interval": list(map(interval, recovered["low"], recovered["high"]))}),
+    shown.rename(symbols).rename_axis("Measure"),
     "rating-recovery",
-    "The population's true values, beside a fit to pooled counts and the hierarchical model.",
-    data=recovered,
+    """The population's true values, beside a fit to pooled counts and the model without and with
+    items. Brackets hold 95% intervals.""",
 )
 
 # %%
-people = fit.participants()
-together = pd.DataFrame(
-    {name: rows["estimate"].to_numpy() for name, rows in people.groupby("effect")}
-)
-alone = fit.data.own_measures()
+spreads = fit.sds().set_index(["factor", "effect"])
+covered = true.between(full["low"], full["high"]).sum()
+say(f"""
+In {{numref}}`tab-rating-recovery`, the full model's intervals contain {covered} of the {len(true)}
+true values. Against a true $d_a$ of {number(true["d_a"])}, it gives
+{number(full["estimate"]["d_a"])}, the model without items {number(partial["estimate"]["d_a"])} and
+the pooled counts {number(everybody.d_a)}. It also finds how much d′ varies: by
+{with_interval(spreads.loc["participant", "dprime"])} across people and
+{with_interval(spreads.loc["item", "dprime"])} across items, where we set
+{design.participant_sd_dprime:g} and {design.item_sd_dprime:g}.
+""")
+
+# %% [markdown]
+# The model also gives each person's own values. {numref}`fig-rating-recovery` sets them beside the
+# fit that each person's counts give alone.
+
+# %%
+truth = true_observers(design, scale, seed)
+people = fit.by_level("participant")
+together = people.pivot(index="participant", columns="effect", values="estimate")
+counts = np.array([tally(own) for _, own in trials.groupby("participant")])
+alone = pd.DataFrame([vars(sdtlib.fit_roc(*own, correction="loglinear")) for own in counts])
+
+# %%
 figure(
-    draw.recovery(truth, alone, together),
+    rating_plots.recovery(truth, alone, together),
     "rating-recovery",
     "Each person's estimated d′ and σ against the truth. The dotted line is perfect recovery.",
-    """Two scatter plots of estimates against true values. Estimates from each person's data alone
-    scatter more widely around the diagonal than the hierarchical ones, especially for σ.""",
+    """Two scatter plots of estimates against true values, for d′ and for σ. Crosses are fits to
+    each person's data alone, and dots the model's estimates.""",
 )
 
 # %%
-inside = recovered["True"].between(recovered["low"], recovered["high"])
-missed = recovered[["Pooled fit", "estimate"]].sub(recovered["True"], axis=0).dropna().abs().mean()
-own = people[people["effect"] == "sigma"].reset_index()
-covered = truth["sigma"].between(own["low"], own["high"]).mean()
-error = [((one["sigma"] - truth["sigma"]) ** 2).mean() ** 0.5 for one in (alone, together)]
+errors = [((own["sigma"] - truth["sigma"]) ** 2).mean() ** 0.5 for own in (alone, together)]
 say(f"""
-In {{numref}}`tab-rating-recovery`, {inside.sum()} of the {len(inside)} intervals contain the true
-value; a calibrated model misses about one in twenty. The model's estimates of σ and d′ are off by
-{number(missed["estimate"])} on average, and the pooled fit's by {number(missed["Pooled fit"])}.
-
-{{numref}}`fig-rating-recovery` turns to individuals. The root mean square error of a person's σ is
-{number(error[0])} when they are fitted alone and {number(error[1])} in the hierarchical model,
-whose 95% intervals cover {covered:.0%} of the {len(truth)} true values (give or take
-{1.96 * (0.95 * 0.05 / len(truth)) ** 0.5:.0%} by chance). This is one simulated study; change
-`seed` for another.
+The root mean square error of a person's σ is {number(errors[0])} when they are fitted alone, and
+{number(errors[1])} in the model.
 """)
 
 # %% [markdown]
-# :::{admonition} What the model leaves out
-# :class: warning
-# It works on each person's counts, so it still pools over **items**. In our second world it would
-# report the pooled σ, and its intervals do not allow for a different sample of items. Separating
-# the two takes item effects as well, as in {cite:t}`morey2008` and {cite:t}`pratte2010`. It also
-# takes people to come from one normal population, with uncorrelated parameters. It gives guessers
-# their own curves, but its "typical person" may then be nobody.
-# :::
+# This is one simulated study; change `seed` for another. {ref}`unequal_variance` runs the model on
+# many, beside Mech's analyses.
 #
-# ## Summary
+# ## Back to the misleading worlds
+#
+# Can the model see through the first two worlds? We fit one study from each. In the second, an
+# item's d′ and c go together, which is how it can vary when old and not when new. The model must be
+# told to allow that, with `correlated=True`, so we fit both ways.
+
+
+# %%
+@cached
+def sigma_in(world, correlated):
+    study = sdtlib.simulate_ratings(world, sdtlib.RatingScale(sd_log_gap=0), seed)
+    fit = sdtlib.fit(study, "ratings", seed=seed, correlated=correlated)
+    return fit.estimates().set_index("effect").loc["sigma"]
+
+
+with_bias = sigma_in(biased, correlated=False)
+with_gain, with_correlation = sigma_in(gaining, False), sigma_in(gaining, True)
 
 # %%
 say(f"""
-- Ratings trace the ROC. The slope of the zROC is 1/σ, and dₐ or the area measures sensitivity
-  whatever σ is.
-- Pooling can move σ either way: here from {number(bias["True σ"])} to {number(bias["Pooled σ"])},
-  and from {number(gain["True σ"])} to {number(gain["Pooled σ"])}. Mixing unlike people bends the
-  line.
-- The hierarchical model missed the groups' σ and d′ by {number(missed["estimate"])} on average,
-  against {number(missed["Pooled fit"])} for pooled counts.
+Where people differ in bias, the model finds a σ of {with_interval(with_bias)}, and the truth is
+{biased.signal_sd:g}. Where items differ in gain the truth is {gaining.signal_sd:g}. The model finds
+{with_interval(with_correlation)} with correlations, and {with_interval(with_gain)} without them.
 """)
 
 # %% [markdown]
+# The third world is another matter. The model takes people to come from one normal population. It
+# gives guessers their own curves, but its "typical person" may then be nobody.
+#
 # :::{admonition} What to do
 # :class: tip
 # - Draw the pooled ROC, but do not test theories on it, and do not use its standard errors.
-# - Estimate σ with each person's own criteria: `sdt analyze --rating` fits this chapter's model.
+# - Keep who rated which item. `sdt analyze --rating` then fits this chapter's model. If σ itself is
+#   your question, add `--correlated`: a model that makes items vary equally when old and when new
+#   can misjudge it.
 # - Before interpreting a bend, look for people near chance, and see whether it survives without
 #   them.
-# - Report σ > 1 as a fact about your items taken together, unless your model has item effects.
 # :::
+#
+# ## Summary
+#
+# - Ratings trace the ROC. The slope of the zROC is 1/σ, and $d_a$ or the area measures sensitivity
+#   whatever σ is.
+# - Pooling over people or items can move σ either way. Mixing unlike people bends the line.
+# - A model with each person's thresholds and σ, and each item's effects, separates variation within
+#   a person from variation between people and items.
 #
 # ## Exercises
 #
-# `mine` holds the ratings of one simulated person: signal counts in its first row, and noise counts
-# in its second.
+# `mine` holds the ratings of the simulated person who used the scale most evenly: signal counts in
+# its first row, and noise counts in its second.
 
 # %%
-data = count_ratings(trials)
-complete = data.counts[
-    (data.counts > 0).sum(axis=(1, 2)) == (data.counts > 0).sum(axis=(1, 2)).max()
-]
-mine = np.random.default_rng(seed).choice(complete)
+mine = counts[counts.min(axis=(1, 2)).argmax()]
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 1: one point by hand
@@ -395,13 +452,25 @@ mine = np.random.default_rng(seed).choice(complete)
 # order, in `point`.
 
 # %% tags=["solution"]
-# Hint: add the last two columns, and divide each row by its own total.
 point = mine[:, 4:].sum(axis=1) / mine.sum(axis=1)
 
 # %% tags=["solution"]
-say(
-    f"""The rates are {listing(map(number, point))}: the second point from the left on their ROC."""
+self_check(
+    "point",
+    point,
+    tolerance=0.002,
+    hint="Add the last two columns, and divide each row by its own total.",
+    mistakes={
+        "You counted a 4 as a yes too.": mine[:, 3:].sum(axis=1) / mine.sum(axis=1),
+        "You counted only the 6s.": mine[:, 5] / mine.sum(axis=1),
+        "You divided by all the trials, and not by those of each kind.": point / 2,
+    },
 )
+
+# %% tags=["solution"]
+say(f"""
+The rates are {listing(map(number, point))}: the second point from the left on their ROC.
+""")
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 2: what one person can tell you
@@ -410,13 +479,25 @@ say(
 # convert the ends back to σ, and store them in `sigma_interval`.
 
 # %% tags=["solution"]
-# Hint: the fit has log_sigma and log_sigma_se; go 1.96 standard errors each way, then exponentiate.
 roc = sdtlib.fit_roc(*mine)
 sigma_interval = np.exp(roc.log_sigma + np.array([-1.96, 1.96]) * roc.log_sigma_se)
 
 # %% tags=["solution"]
+self_check(
+    "sigma_interval",
+    sigma_interval,
+    tolerance=0.006,
+    hint="The fit has log_sigma and log_sigma_se. Go 1.96 standard errors each way.",
+    mistakes={
+        "Those are the ends for log σ. Convert them back.": np.log(sigma_interval),
+        "You built the interval around σ, and not around its log.": roc.sigma
+        + np.array([-1.96, 1.96]) * roc.sigma_se,
+    },
+)
+
+# %% tags=["solution"]
 say(f"""
-From {rated_trials} trials the interval is {interval(*sigma_interval)}, which
+From {rated_items} trials the interval is {interval(*sigma_interval)}, which
 {"includes" if sigma_interval[0] < 1 < sigma_interval[1] else "excludes"} equal variance. Its width
 is the reason that people are tempted to pool.
 """)
@@ -429,9 +510,23 @@ is the reason that people are tempted to pool.
 # zROC would show. Store both in `apparent_sigmas`.
 
 # %% tags=["solution"]
-# Hint: the variance of the criterion is both v_s and v_n.
 v = np.array([0.2, 0.8]) ** 2
 apparent_sigmas = np.sqrt((1.25**2 + v) / (1 + v))
+
+# %% tags=["solution"]
+self_check(
+    "apparent_sigmas",
+    apparent_sigmas,
+    tolerance=0.004,
+    hint="The variance of the criterion is added to both distributions.",
+    mistakes={
+        "You added the SDs, where the formula needs variances.": np.sqrt(
+            (1.25**2 + v**0.5) / (1 + v**0.5)
+        ),
+        "You added the variance to the signal alone.": np.sqrt(1.25**2 + v),
+        "You left out the square root.": apparent_sigmas**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""

@@ -24,35 +24,36 @@
 # You will learn to:
 # - work out how much a change of criterion moves equal-variance d′;
 # - predict the false positives that follow, and why more data make them worse;
-# - choose a measure that is not fooled.
+# - choose an analysis that is not fooled.
 #
-# **Before you start:** {ref}`sdt_primer`. **Time:** about 25 minutes.
+# **Before you start:** {ref}`power_results`. **Time:** about 30 minutes.
 # :::
 
 # %% tags=["parameters"]
 seed = 1
+# Simulated experiments per design. [10, 100000]
 replications = 200
+# Participants in all. [12, 100]
 participants = 24
+# Items in all. [40, 240]
 items = 60
+# The distance between the means of noise and signal, in noise SDs. [0.5, 2.5]
 dprime = 1.0
+# The SD of the evidence on signal trials, where that on noise trials is 1. [1.1, 2]
 signal_sd = 1.25
-# The largest difference in c between the two conditions. [0.1, 3]
+# The largest difference in c between the two conditions. [0.3, 1.5]
 largest_shift = 1.0
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import norm, ttest_rel
+from scipy.stats import norm, ttest_1samp
 
 import sdtlib
-from sdtlib.base.markup import METHOD_LABELS
-from sdtlib.base.standards import ALPHA
-from sdtlib.design.rating_simulation import pooled_sds
-from sdtlib.models.rating_counts import count_ratings
-from sdtlib.page import begin, figure, listing, number, say, table
-from sdtlib.report import roc_plots as draw
-from sdtlib.report.style import GREY, METHOD_COLOURS, WIDTH
+from sdtlib.base.cache import cached
+from sdtlib.page import begin, figure, listing, number, say, self_check, table
+from sdtlib.papers.mech import plots, rating_plots
+from sdtlib.papers.mech.wording import LABELS, percent
 from sdtlib.study.summary import wilson
 
 begin()
@@ -63,12 +64,16 @@ begin()
 # Let evidence have SD 1 on noise trials and SD $\sigma$ on signal trials. The two means lie $d$
 # apart, and the criterion $c$ is measured from halfway between them. Then
 #
-# $$z(H) = \frac{d/2 - c}{\sigma}, \qquad z(F) = -\frac{d}{2} - c,$$
+# $$
+# \begin{aligned}
+# z(H) &= (d/2 - c)/\sigma, \\
+# z(F) &= -d/2 - c,
+# \end{aligned}
+# $$
 #
-# and the usual formula returns
+# and the usual formula, $z(H) - z(F)$, returns
 #
-# $$d' = z(H) - z(F) = \frac{d}{2}\left(1 + \frac{1}{\sigma}\right)
-#   + c\left(1 - \frac{1}{\sigma}\right).$$
+# $$d' = \frac{d}{2}\left(1 + \frac{1}{\sigma}\right) + c\left(1 - \frac{1}{\sigma}\right).$$
 #
 # The last term is the trouble. It vanishes if $\sigma = 1$. Otherwise the measure that was meant to
 # be free of bias has the criterion in it, and two conditions that differ only by $\Delta c$ seem to
@@ -81,7 +86,7 @@ begin()
 
 # %%
 figure(
-    draw.two_criteria(dprime, signal_sd, largest_shift),
+    rating_plots.two_criteria(dprime, signal_sd, largest_shift),
     "two-criteria",
     """One observer (solid curve) at two criteria. The dashed curves are the equal-variance ROCs
     that the two points imply.""",
@@ -101,14 +106,16 @@ figure(
 design = sdtlib.Design(participants=participants, items=items, dprime=dprime, signal_sd=signal_sd)
 
 
-def dprime_tests(methods, **grid):
+def sensitivity_tests(design, methods, **grid):
+    """How each method's test of a difference in sensitivity performs."""
     study = sdtlib.power(design, replications, methods, seed, grid=grid, cached=True)
-    return study.summary().query("effect == 'dprime_diff'").reset_index(drop=True)
+    rows = study.summary()
+    tested = np.where(rows["method"] == "ratings", "d_a_diff", "dprime_diff")
+    return rows[rows["effect"] == tested].reset_index(drop=True)
 
 
-methods, shifts = ["point", "glmm"], [0.0, largest_shift / 2, largest_shift]
-unequal = dprime_tests(methods, criterion_diff=shifts)
-equal = dprime_tests(methods, criterion_diff=[largest_shift], signal_sd=[1.0])
+shifts = [0.0, largest_shift / 2, largest_shift]
+unequal = sensitivity_tests(design, ["point", "glmm"], criterion_diff=shifts)
 
 # %% [markdown]
 # The formula should predict these results. It applies to the GLMM as it stands. Point estimates
@@ -124,8 +131,10 @@ equal = dprime_tests(methods, criterion_diff=[largest_shift], signal_sd=[1.0])
 # We take $h$ and $s$ from the experiments with no shift, and predict the rest.
 
 # %%
-sds = {"glmm": (signal_sd, 1), "point": pooled_sds(design, over=("item",))}
-leak = {method: 1 / noise - 1 / signal for method, (signal, noise) in sds.items()}
+# An item's deviations enter a trial with weights of 1 (c), ½ (d′, Δc) and ¼ (Δd′).
+v = design.item_sd_criterion**2 + (design.item_sd_dprime_diff / 4) ** 2
+v += (design.item_sd_dprime / 2) ** 2 + (design.item_sd_criterion_diff / 2) ** 2
+leak = {"glmm": 1 - 1 / signal_sd, "point": 1 / np.sqrt(1 + v) - 1 / np.sqrt(signal_sd**2 + v)}
 
 
 def chance_significant(artefact, null):
@@ -139,18 +148,8 @@ unequal["mean_estimate_theory"] = artefact
 unequal["rate_theory"] = chance_significant(artefact, no_shift)
 
 # %%
-pair = plt.subplots(1, 2, figsize=(WIDTH, 3.3))[1]
-for ax, y in zip(pair, ("mean_estimate", "rate"), strict=True):
-    for side, method in zip((-1, 1), methods, strict=True):
-        rows = unequal[unequal["method"] == method]
-        rows = rows.assign(x=rows["criterion_diff"] + side * largest_shift / 80)
-        draw.beside_theory(rows, "x", y, METHOD_COLOURS[method], METHOD_LABELS[method], ax)
-    ax.set(xlabel="True difference in c", xticks=shifts)
-pair[0].set_ylabel("Estimated difference in d′")
-pair[0].legend(loc="upper left")
-pair[1].set_ylim(bottom=0)
 figure(
-    pair,
+    rating_plots.leak(unequal),
     "criterion-leak",
     f"""What a pure shift of criterion does to the test of d′, with σ = {signal_sd:g}. Dots are
     {replications:,} simulated experiments each, with 95% Monte Carlo intervals. Solid lines are the
@@ -162,23 +161,7 @@ figure(
 
 # %%
 worst = unequal[unequal["criterion_diff"] == largest_shift].set_index("method")
-control = equal.set_index("method")
-fooled = [method for method in methods if worst.loc[method, "rate_low"] > ALPHA]
-
-
-def percent(row):
-    return f"{row['rate']:.0%} [{row['rate_low']:.0%}, {row['rate_high']:.0%}]"
-
-
-if len(fooled) == 2:
-    verdict = """**Both analyses are fooled.** Random effects protect against having sampled odd
-    people or items. They are no protection against a model with the wrong shape."""
-elif fooled:
-    verdict = f"**One analysis is clearly fooled: {METHOD_LABELS[fooled[0]]}.**"
-else:
-    verdict = "**At these settings neither rate is clearly above 5%.**"
-verdict = " ".join(verdict.split())
-failed = unequal["failed"].sum() + equal["failed"].sum()
+control = unequal[unequal["criterion_diff"] == 0].set_index("method")
 say(f"""
 {{numref}}`fig-criterion-leak` has the answer. With {participants} people, {items} items and a shift
 of {largest_shift:g}, the GLMM finds a difference in d′ of
@@ -187,16 +170,15 @@ of {largest_shift:g}, the GLMM finds a difference in d′ of
 {number(worst.loc["point", "mean_estimate"])}, against a predicted
 {number(worst.loc["point", "mean_estimate_theory"])}.
 
-The t-test calls that difference significant in {percent(worst.loc["point"])} of experiments, and
-the GLMM in {percent(worst.loc["glmm"])}; brackets hold 95% Monte Carlo intervals. With the same
-shift and equal variances, the rates are {percent(control.loc["point"])} and
-{percent(control.loc["glmm"])}.
-{f"The {failed} fits that did not converge are left out." if failed else ""}
-
-{verdict}
+The *t*-test calls that difference significant in {percent(worst.loc["point"])} of experiments, and
+the GLMM in {percent(worst.loc["glmm"])}; brackets hold 95% Monte Carlo intervals. With no shift,
+the rates are {percent(control.loc["point"])} and {percent(control.loc["glmm"])}.
 """)
 
 # %% [markdown]
+# Random effects protect against having sampled odd people or items. **They are no protection
+# against a model with the wrong shape.**
+#
 # ## Does a larger study help?
 #
 # More data shrink $h$ and $s$, but they leave $\Delta d'$ where it is. So a larger study should be
@@ -205,20 +187,14 @@ shift and equal variances, the rates are {percent(control.loc["point"])} and
 
 # %%
 sizes = [participants * times for times in (1, 2, 4, 8)]
-grown = {"participants": sizes, "criterion_diff": [shifts[1]]}
-larger = dprime_tests(["point"], **grown)
-larger_equal = dprime_tests(["point"], **grown, signal_sd=[1.0])
+modest = design.replace(criterion_diff=shifts[1])
+larger = sensitivity_tests(modest, ["point"], participants=sizes)
+larger_equal = sensitivity_tests(modest.replace(signal_sd=1), ["point"], participants=sizes)
 larger["rate_theory"] = chance_significant(shifts[1] * leak["point"], larger_equal)
 
 # %%
-ax = draw.beside_theory(
-    larger, "participants", "rate", METHOD_COLOURS["point"], f"σ = {signal_sd:g}"
-)
-draw.beside_theory(larger_equal, "participants", "rate", GREY, "σ = 1", ax)
-ax.set(xlabel="Participants", xticks=sizes, ylim=(0, None))
-ax.legend(loc="upper left")
 figure(
-    ax,
+    rating_plots.leak_by_size(larger, larger_equal, signal_sd),
     "leak-by-size",
     f"""False positives of the t-test on d′ when the criterion shifts by {shifts[1]:g}, with 95%
     Monte Carlo intervals. The solid line is the formula, with h and s from the equal-variance
@@ -228,31 +204,26 @@ figure(
 )
 
 # %%
-first, last = larger.iloc[0], larger.iloc[-1]
-grows = last["rate_low"] > first["rate_high"]
-creeps = larger_equal.iloc[-1]["rate_low"] > ALPHA
 say(f"""
-In {{numref}}`fig-leak-by-size` the rate goes from {percent(first)} with {sizes[0]} people to
-{percent(last)} with {sizes[-1]}.
-{"**The larger study is wrong more often.**" if grows else "This run shows no clear rise."}
-{"A replication will tend to confirm the artefact, not expose it." if grows else ""}
-With equal variances the largest study has {percent(larger_equal.iloc[-1])}.
-{"That too is above 5%: a t-test ignores the sampling of items." if creeps else ""}
-{{cite:t}}`rotello2008` give the same warning about other measures that rest on one hit rate and one
-false-alarm rate.
+In {{numref}}`fig-leak-by-size` the rate goes from {percent(larger.iloc[0])} with {sizes[0]} people
+to {percent(larger.iloc[-1])} with {sizes[-1]}. With equal variances the largest study has
+{percent(larger_equal.iloc[-1])}.
 """)
 
 # %% [markdown]
-# ## What works instead?
+# A replication will tend to confirm such an artefact, not expose it. {cite:t}`rotello2008` give the
+# same warning about other measures that rest on one hit rate and one false-alarm rate. (Even with
+# equal variances a *t*-test can creep above 5%, because it ignores the sampling of items.)
+#
+# ## Can we just assume σ?
 #
 # If we knew $\sigma$, we could weight the two z-scores so that $c$ cancels. That gives
 #
 # $$d_a = \sqrt{\frac{2}{1 + \sigma^2}}\,\bigl(\sigma\,z(H) - z(F)\bigr),$$
 #
 # which is d′ when $\sigma = 1$ {cite:p}`macmillan2005`. But one pair of rates cannot tell us
-# $\sigma$. We must assume a value, or ask for confidence ratings and estimate it
-# ({ref}`rating_roc`). Here are both remedies, on the same experiments as before with a six-point
-# rating added to every answer.
+# $\sigma$. We must assume a value. Here is what happens to a *t*-test on $d_a$, in the experiments
+# with the largest shift, when that value is right and when it is not.
 
 
 # %%
@@ -260,84 +231,126 @@ def d_a(z_hit, z_false, sigma):
     return np.sqrt(2 / (1 + sigma**2)) * (sigma * z_hit - z_false)
 
 
-def sensitivities(trials):
-    """Each measure of each person in each condition."""
-    rates = sdtlib.participant_measures(trials)
-    z_hit, z_false = (side * rates["dprime"] / 2 - rates["criterion"] for side in (1, -1))
-    return {
-        "d′": rates["dprime"],
-        "dₐ, assuming the true σ": d_a(z_hit, z_false, signal_sd),
-        "dₐ, assuming a σ 20% too large": d_a(z_hit, z_false, 1.2 * signal_sd),
-        "dₐ, from each person's ratings": count_ratings(trials).own_measures()["d_a"],
+@cached
+def paired_tests(design, assumed):
+    """Each experiment's mean difference in dₐ and its p-value, under each assumed σ."""
+    rows = []
+    for replication in range(replications):
+        own = sdtlib.participant_measures(sdtlib.simulate(design, seed, replication))
+        z_hit, z_false = norm.ppf(own[["hit_rate", "false_alarm_rate"]]).T
+        for sigma in assumed:
+            liberal, conservative = d_a(z_hit, z_false, sigma).reshape(-1, 2).T
+            gain = conservative - liberal
+            rows.append((sigma, gain.mean(), ttest_1samp(gain, 0).pvalue < 0.05))
+    return pd.DataFrame(rows, columns=["sigma", "difference", "rate"])
+
+
+shifted = design.replace(criterion_diff=largest_shift)
+guesses = paired_tests(shifted, assumed=[1, signal_sd, signal_sd**2]).groupby("sigma").mean()
+guesses["rate_low"], guesses["rate_high"] = wilson(guesses["rate"] * replications, replications)
+
+# %%
+shown = pd.DataFrame(
+    {
+        "The guess is": ["too small (d′)", "right", "too large"],
+        "Mean difference": guesses["difference"],
+        "False positives": guesses.apply(percent, axis=1),
     }
-
-
-# %%
-shifted, tests = design.replace(criterion_diff=largest_shift), []
-for replication in range(replications):
-    trials = sdtlib.simulate_ratings(shifted, seed=seed, replication=replication)
-    measured = pd.DataFrame(sensitivities(trials))
-    liberal, conservative = measured[::2].to_numpy(), measured[1::2].to_numpy()
-    tests.append([(conservative - liberal).mean(axis=0), ttest_rel(conservative, liberal).pvalue])
-difference, p = (pd.DataFrame(one, columns=measured.columns) for one in np.swapaxes(tests, 0, 1))
-
-# %%
-low, high = wilson((p < ALPHA).sum(), replications)
-remedies = pd.DataFrame(
-    {"difference": difference.mean(), "mcse": difference.sem(), "rate": (p < ALPHA).mean()}
-).assign(rate_low=low, rate_high=high)
-remedies.index.name = "Measure"
+)
 table(
-    remedies[["difference", "mcse"]]
-    .set_axis(["Mean difference", "Monte Carlo SE"], axis=1)
-    .assign(**{"False positives": remedies.apply(percent, axis=1)}),
-    "leak-remedies",
-    f"""Paired t-tests on four measures of sensitivity, when only the criterion differs, by
-    {largest_shift:g}. Brackets hold 95% Monte Carlo intervals.""",
-    digits=3,
-    data=remedies,
+    shown.rename_axis("Assumed σ"),
+    "leak-guesses",
+    f"""Paired t-tests on dₐ when only the criterion differs, by {largest_shift:g}. Brackets hold
+    95% Monte Carlo intervals.""",
+    data=guesses.reset_index(),
+)
+
+# %% [markdown]
+# A good guess removes most of the artefact, and one that overshoots replaces it with its mirror
+# image ({numref}`tab-leak-guesses`). Better to measure σ.
+#
+# ## The study that Mech proposed
+#
+# Ask for a confidence rating with each answer, and σ can be estimated. The **unequal-variance
+# model** does so. It is the GLMM with slopes, with a σ and a set of thresholds for each person, and
+# it compares conditions on $d_a$. {ref}`rating_roc` writes it out.
+#
+# Now we can run Mech's comparison under unequal variance, with a model among the contestants that
+# matches the data. Every answer gets a six-point rating, which only that model reads. As before,
+# the conditions differ in criterion alone. In one world they share their items. In the other, as in
+# her experiment, each has its own.
+
+# %%
+methods = ["point", "glm", "glmm_intercepts", "glmm", "ratings"]
+worlds = {"Same items": shifted, "Different items": shifted.replace(condition_items="between")}
+contest = pd.concat(
+    [sensitivity_tests(world, methods).assign(term=name) for name, world in worlds.items()]
 )
 
 # %%
-plain, right, wrong, rated = (row for _, row in remedies.iterrows())
-inflated = [f"*{name}*" for name in remedies.index[remedies["rate_low"] > ALPHA]]
-reversed_sign = plain["difference"] * wrong["difference"] < 0 and wrong["rate_low"] > ALPHA
-say(f"""
-In {{numref}}`tab-leak-remedies`, the measures whose false positives are clearly above 5% are:
-{listing(inflated)}. Assuming σ leaves a difference of {number(right["difference"])} when the
-assumption is right, and {number(wrong["difference"])} when it is 20% too large.
-{"A poor guess just replaces the artefact with its mirror image." if reversed_sign else ""}
-Ratings need no guess. They leave a difference of {number(rated["difference"])} and
-{percent(rated)} false positives, from only about {items // 4} signal and {items // 4} noise trials
-for each curve.
-""")
+figure(
+    plots.rates(contest),
+    "mech-unequal",
+    f"""False positives for a difference in sensitivity, with σ = {signal_sd:g} and a shift of
+    {largest_shift:g} in c, in {replications:,} experiments a panel. Bars are 95% Monte Carlo
+    intervals, and the dotted line is α.""",
+    """Two panels, for conditions with the same and with different items. Each has a dot and an
+    interval for four equal-variance analyses and for the unequal-variance model.""",
+)
 
 # %% [markdown]
-# ## Summary
+# A test that never finds anything has no false positives either. So we also give the model a real
+# effect to find: a d′ that is higher by 0.5 in the more cautious condition.
 
 # %%
+real = sensitivity_tests(shifted.replace(dprime_diff=0.5), ["ratings"]).iloc[0]
+true_gain = 0.5 * np.sqrt(2 / (1 + signal_sd**2))
+
+# %%
+lines = []
+for name, rows in contest.groupby("term", sort=False):
+    rows = rows.set_index("method")
+    others = rows.drop("ratings")["rate"]
+    fooled = rows.index[rows["rate_low"] > 0.05]
+    lines.append(
+        f"- **{name}.** The unequal-variance model gives {percent(rows.loc['ratings'], 1)} false "
+        f"positives, and the other four from {others.min():.0%} to {others.max():.0%}. "
+        f"Clearly above 5%: {listing(f'*{LABELS[method]}*' for method in fooled)}."
+    )
+results = "\n".join(lines)
 say(f"""
-- Equal-variance d′ moves by 1 − 1/σ for each unit that the criterion moves:
-  {number(leak["glmm"])} when σ is {signal_sd:g}. If σ > 1, the more conservative condition looks
-  the more sensitive.
-- A shift of {largest_shift:g} gave {worst.loc["point", "rate"]:.0%} false positives with the t-test
-  and {worst.loc["glmm", "rate"]:.0%} with the GLMM. At half that shift, the t-test gave
-  {first["rate"]:.0%} with {sizes[0]} people and {last["rate"]:.0%} with {sizes[-1]}.
-- Estimating σ from confidence ratings gave {rated["rate"]:.0%}.
+{{numref}}`fig-mech-unequal` shows the outcome. Of the {contest["replications"].sum():,} analyses,
+{contest["failed"].sum() or "none"} failed to converge.
+
+{results}
+
+The real effect is a difference of {number(true_gain)} in $d_a$. The model estimates it at
+{number(real["mean_estimate"])} on average, and detects it in {percent(real)} of experiments.
 """)
 
 # %% [markdown]
+# Mech's advice therefore has a second half. An analysis must allow for the participants and items
+# that were sampled, *and* have the right shape for the evidence. Neither makes up for the other.
+#
 # :::{admonition} What to do
 # :class: tip
-# - **Before the study:** if your manipulation might move the criterion, collect confidence ratings
-#   and compare $d_a$. `sdt analyze --rating` does so.
+# - **Before the study:** if your manipulation might move the criterion, collect confidence ratings.
+#   `sdt analyze --rating` fits the unequal-variance model.
 # - **With yes/no data in hand:** report the difference in $c$ beside that in d′. In recognition
 #   memory, suspect any difference in d′ that has the same sign as the difference in $c$ and is
-#   about a fifth of its size. Recompute it as $d_a$ over a range of plausible $\sigma$, and say
-#   where the conclusion changes.
+#   about a fifth of its size. When $c$ differs, `sdt analyze` works out over which σ the difference
+#   in d′ survives. If you know σ, give it with `--signal-sd`.
 # - **When planning:** give `sdt power` your design with `-p signal_sd 1.25` and the
 #   `criterion_diff` you fear, and read the rate for `dprime_diff`.
 # :::
+#
+# ## Summary
+#
+# - Equal-variance d′ moves by $1 - 1/\sigma$ for each unit that the criterion moves. If σ > 1, the
+#   more conservative condition looks the more sensitive.
+# - Neither random effects nor more data remove that artefact. More data make it significant.
+# - $d_a$ is free of it, given σ. Ratings supply σ, and a model of them can allow for participants
+#   and items too.
 #
 # ## Exercises
 #
@@ -362,14 +375,24 @@ hold them.
 # How much higher is equal-variance d′ in the second condition? Store the difference in `apparent`.
 
 # %% tags=["solution"]
-# Hint: norm.ppf turns a rate into a z-score.
 apparent = np.diff(norm.ppf(hit) - norm.ppf(false_alarm))[0]
 
 # %% tags=["solution"]
-say(
-    f"""It is higher by {number(apparent)}, which your colleague would like to call better
-    memory."""
+self_check(
+    "apparent",
+    apparent,
+    tolerance=0.012,
+    hint="norm.ppf turns a rate into a z score.",
+    mistakes={
+        "You subtracted the second condition from the first.": -apparent,
+        "You subtracted the rates, and not their z scores.": np.diff(hit - false_alarm),
+    },
 )
+
+# %% tags=["solution"]
+say(f"""
+It is higher by {number(apparent)}, which your colleague would like to call better memory.
+""")
 
 # %% [markdown] tags=["exercise"]
 # ### Exercise 2: the σ that explains it away
@@ -377,8 +400,19 @@ say(
 # Find the $\sigma$ for which both conditions lie on the same ROC curve. Store it in `break_even`.
 
 # %% tags=["solution"]
-# Hint: σ z(H) − z(F) must be the same in both conditions; solve for σ.
 break_even = (np.diff(norm.ppf(false_alarm)) / np.diff(norm.ppf(hit)))[0]
+
+# %% tags=["solution"]
+self_check(
+    "break_even",
+    break_even,
+    tolerance=0.02,
+    hint="σ z(H) − z(F) must be the same in both conditions. Solve for σ.",
+    mistakes={
+        "That is the slope of the zROC, which is 1/σ.": 1 / break_even,
+        "That is the variance, and not the SD.": break_even**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -394,15 +428,27 @@ needs evidence that σ is smaller than that.
 # of 0.3 when `criterion_diff` is −1, 0 and 1. Store the three rates in `powers`.
 
 # %% tags=["solution"]
-# Hint: use design.replace for the true effect, and a grid for the three shifts.
-# Tolerance: 0.1
-real = design.replace(dprime_diff=0.3)
-study = sdtlib.power(real, 200, ["point"], seed, grid={"criterion_diff": [-1.0, 0.0, 1.0]})
+grid = {"criterion_diff": [-1.0, 0.0, 1.0]}
+study = sdtlib.power(design.replace(dprime_diff=0.3), 200, ["point"], seed, grid=grid, cached=True)
 powers = study.summary().query("effect == 'dprime_diff'")["rate"].to_numpy()
 
 # %% tags=["solution"]
+self_check(
+    "powers",
+    powers,
+    tolerance=0.07,
+    hint="Use design.replace for the true effect, and a grid for the three shifts.",
+    mistakes={
+        "The shifts should run from −1 to 1.": powers[::-1],
+        "You read the rates for d′, and not for its difference.": study.summary().query(
+            "effect == 'dprime'"
+        )["rate"],
+    },
+)
+
+# %% tags=["solution"]
 say(f"""
-Power is {listing(f"{one:.0%}" for one in powers)}, each give or take up to 7 points. The true
+Power is {listing(f"{rate:.0%}" for rate in powers)}, each give or take up to 7 points. The true
 effect is the same in all three. All that changes is whether the better condition is also the more
 cautious.
 """)

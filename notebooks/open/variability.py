@@ -27,9 +27,10 @@
 
 # %% tags=["parameters"]
 seed = 1
-replications = 120
+# Simulated experiments per design. [10, 100000]
+replications = 80
 # Simulated experiments per design for point estimates and the GLM. [20, 100000]
-quick_replications = 500
+quick_replications = 300
 # SDs given to each source of variability in turn. [0.05, 1.5]
 source_sds = [0.25, 0.5, 1.0]
 # The weak d′ that the experiment is trying to detect. [0.05, 1]
@@ -41,20 +42,12 @@ import pandas as pd
 from scipy.stats import norm
 
 import sdtlib
-from sdtlib.base.markup import METHOD_LABELS
-from sdtlib.page import begin, figure, number, say, table
+from sdtlib.page import begin, figure, number, say, self_check, table
 from sdtlib.papers.mech import open_plots as draw
-from sdtlib.papers.mech.aggregation import false_positive_rate, glm_errors
 from sdtlib.papers.mech.claims import HELD, INFLATED, TOLERABLE, UNDECIDED, alpha_status
-from sdtlib.papers.mech.maps import (
-    SOURCES,
-    check_shortcut,
-    describe_shortcut,
-    percent,
-    pool,
-    source_design,
-    source_map,
-)
+from sdtlib.papers.mech.inflation import glm_errors
+from sdtlib.papers.mech.maps import error_rates, pool, with_sds
+from sdtlib.papers.mech.wording import LABELS, percent
 
 begin()
 
@@ -78,22 +71,45 @@ begin()
 # estimates.
 
 # %%
-settings = {"replications": replications, "quick_replications": quick_replications, "seed": seed}
-cells = source_map(source_sds, weak_dprime, **settings)
+alike = with_sds(sdtlib.Design(participants=24, items=48, conditions=1), 0)
 
 
-def predict(source, sd):
-    """The GLM's false positives, from the formula for its inflation."""
-    inflation = glm_errors(source_design(source, sd, dprime=0)).loc["dprime", "inflation"]
-    return float(false_positive_rate(inflation))
+def worlds(sd, dprime):
+    """Five designs, each with one SD above 0."""
+    design = alike.replace(dprime=dprime)
+    return {
+        "Participants' c": design.replace(participant_sd_criterion=sd),
+        "Items' c": design.replace(item_sd_criterion=sd),
+        "Items' c, roles fixed": design.replace(item_sd_criterion=sd, item_roles="fixed"),
+        "Participants' d′": design.replace(participant_sd_dprime=sd),
+        "Items' d′": design.replace(item_sd_dprime=sd),
+    }
 
 
 # %% [markdown]
 # ## Which analysis breaks?
+#
+# `error_rates` runs `sdtlib.power` for all four analyses. As in {ref}`participants_or_items`, the
+# mixed models' false positives are the intervals that miss the true value. The formula of
+# {ref}`glm_failure` predicts the GLM's.
 
 # %%
-grid = np.geomspace(0.9 * min(source_sds), 1.1 * max(source_sds), 15)
-theory = pd.DataFrame({name: [predict(name, sd) for sd in grid] for name in SOURCES}, grid)
+results = []
+for sd in sorted(set(source_sds)):
+    for source, design in worlds(sd, weak_dprime).items():
+        rates = error_rates(design, "dprime", replications, quick_replications, seed)
+        results.append(rates.assign(source=source, sd=sd))
+cells = pd.concat(results, ignore_index=True)
+
+
+def predict(sd):
+    """The GLM's false positives in each world."""
+    return {source: glm_errors(null)["rate"]["dprime"] for source, null in worlds(sd, 0).items()}
+
+
+# %%
+grid = np.geomspace(0.9 * min(source_sds), 1.1 * max(source_sds), 8)
+theory = pd.DataFrame([predict(sd) for sd in grid], grid)
 figure(
     draw.by_source(cells, "false_positives", theory),
     "open-sources-false",
@@ -107,18 +123,18 @@ figure(
 
 # %%
 by_source = pd.concat({name: pool(rows) for name, rows in cells.groupby("source", sort=False)})
-by_source["status"] = list(map(alpha_status, by_source["low"], by_source["high"]))
+by_source["status"] = list(map(alpha_status, by_source["rate_low"], by_source["rate_high"]))
+sloped = cells["source"].isin(["Participants' d′", "Items' d′"])
+with_slopes, without = pool(cells[sloped]), pool(cells[~sloped])
+
+# %%
 marks = by_source["status"].map({INFLATED: " ▲", HELD: "", UNDECIDED: " ?"})
-shown = by_source.apply(lambda row: percent(*row.iloc[:3]), axis=1) + marks
+shown = (by_source.apply(percent, axis=1) + marks).unstack(sort=False)
 table(
-    shown.unstack()
-    .loc[list(SOURCES), list(METHOD_LABELS)]
-    .rename(columns=METHOD_LABELS)
-    .rename_axis("What varies"),
+    shown.rename(columns=LABELS).rename_axis("What varies"),
     "open-sources",
     f"""False positives averaged over the SDs, with 95% Monte Carlo intervals. ▲ marks an interval
-    above 5%, and ? one that includes both 5% and {TOLERABLE:.1%} and so decides nothing. Failed
-    fits: {cells["failed"].sum()}.""",
+    above 5%, and ? one that includes both 5% and {TOLERABLE:.1%} and so decides nothing.""",
     data=cells,
 )
 
@@ -129,13 +145,6 @@ def broken_by(method):
     return "; ".join(own.index[own == INFLATED]) or "none of the five"
 
 
-sloped = cells["source"].str.endswith("d′")
-with_slopes, without = pool(cells[sloped]), pool(cells[~sloped])
-answer = {
-    HELD: "so they are enough there",
-    INFLATED: "which is too many even there",
-    UNDECIDED: "which these replications cannot tell from 5%",
-}[alpha_status(*without.loc["glmm_intercepts", ["low", "high"]])]
 say(f"""
 {{numref}}`fig-open-sources-false` shows each rate and {{numref}}`tab-open-sources` their averages.
 These are the sources that clearly inflate each method.
@@ -145,10 +154,9 @@ These are the sources that clearly inflate each method.
 - **GLMM with intercepts only:** {broken_by("glmm_intercepts")}.
 - **GLMM with slopes:** {broken_by("glmm")}.
 
-When only intercepts vary, random intercepts give {percent(*without.loc["glmm_intercepts"], 1)}
-false positives, {answer}. When slopes vary they give
-{percent(*with_slopes.loc["glmm_intercepts"])}, beside {percent(*with_slopes.loc["glm"])} for the
-GLM, which has no random effects at all.
+When only intercepts vary, random intercepts give {percent(without.loc["glmm_intercepts"], 1)} false
+positives. When slopes vary they give {percent(with_slopes.loc["glmm_intercepts"])}, beside
+{percent(with_slopes.loc["glm"])} for the GLM, which has no random effects at all.
 """)
 
 # %% [markdown]
@@ -158,22 +166,7 @@ GLM, which has no random effects at all.
 # But if the targets are one set of words and the lures another, a chance difference in familiarity
 # looks just like memory. And variation in d′ imitates d′ by definition. The t-test measures it
 # across participants, and cannot see it across items.
-
-# %%
-hardest = source_design("Participants' d′", max(source_sds), weak_dprime)
-shortcut = check_shortcut(hardest, "dprime", replications, seed)
-
-# %%
-compared = describe_shortcut(shortcut)
-say(f"""
-:::{{note}}
-As in {{ref}}`participants_or_items`, the mixed models' false positives are the intervals that miss
-the true value. We checked that against a true null, with participants' d′ at its most variable:
-{compared}.
-:::
-""")
-
-# %% [markdown]
+#
 # ## How small is small enough?
 #
 # An intercepts-only model ignores slopes just as the GLM does, so we can borrow the inflation from
@@ -191,18 +184,20 @@ budget = 2 * np.pi * (tolerable_inflation - 1)
 
 real = sdtlib.Design()
 spent = 48 * real.participant_sd_dprime**2 + 24 * real.item_sd_dprime**2
+expected_rate = 2 * norm.cdf(-1.96 / np.sqrt(1 + spent / (2 * np.pi)))
 
 # %%
 say(f"""
 The budget is {number(budget, 1)}. In a large study of recognition memory {{cite:p}}`pratte2010`, d′
 has an SD of about {real.participant_sd_dprime:g} across people and {real.item_sd_dprime:g} across
 words. With those SDs our modest experiment spends {number(spent, 0)}, which predicts
-{false_positive_rate(1 + spent / (2 * np.pi)):.0%} false positives. The participants alone would
-exhaust the budget in {np.ceil(budget / real.participant_sd_dprime**2):.0f} trials each. For a real
-experiment, "small enough" is very small indeed.
+{expected_rate:.0%} false positives. The participants alone would
+exhaust the budget in {np.ceil(budget / real.participant_sd_dprime**2):.0f} trials each.
 """)
 
 # %% [markdown]
+# For a real experiment, "small enough" is very small indeed.
+#
 # ## What do slopes cost?
 #
 # Always fitting slopes {cite:p}`barr2013` has a price: a model that allows for variation that is
@@ -223,41 +218,32 @@ figure(
 # %%
 harmless = cells[cells["source"].isin(["Participants' c", "Items' c"])]
 power, false = pool(harmless, "power"), pool(harmless)
-lean, full = power.loc["glmm_intercepts"], power.loc["glmm"]
-cost = (
-    f"The needless slopes cost about {100 * (lean['rate'] - full['rate']):.0f} points of power."
-    if lean["low"] > full["high"]
-    else "The intervals overlap, so this run does not establish a cost."
-)
-timid = (
-    " That is below the nominal 5%. An SD's posterior cannot go below 0, so when the truth is "
-    "exactly 0 the model always allows for more variation than there is."
-    if false.loc["glmm", "high"] < 0.05
-    else ""
-)
-say(f"""
-In the first two panels the intercepts-only model has a power of {percent(*lean)}, and the model
-with slopes {percent(*full)}. {cost} The larger model's false positives there are
-{percent(*false.loc["glmm"], 1)}.{timid}
 
-That is the premium on the insurance, in a world where everybody has exactly the same d′. In the
-bottom row, lower power is no fault of the model. When people or items differ in d′, a sample of
-them really does say less about the population.
+# %%
+say(f"""
+In the first two panels the intercepts-only model has a power of
+{percent(power.loc["glmm_intercepts"])}, and the model with slopes {percent(power.loc["glmm"])}. The
+larger model's false positives there are {percent(false.loc["glmm"], 1)}.
 """)
 
 # %% [markdown]
+# An SD's posterior cannot go below 0, so when the truth is exactly 0 the model allows for more
+# variation than there is. Any power that this costs is the premium on the insurance, in a world
+# where everybody has exactly the same d′. In the bottom row, lower power is no fault of the model.
+# When people or items differ in d′, a sample of them really does say less about the population.
+#
 # ## What to do
 #
-# - Give the effect that you test a slope by every factor within which it varies. For d′ that means
-#   `(signal | participant)`, and `(signal | item)` if items serve in both roles. For a difference
-#   in d′ it means the slope of the interaction, or of signal for people or items that meet only one
-#   condition. `sdt analyze` finds these from your design.
-# - Intercepts are enough for a factor when the predictor never changes *within* its levels. If each
+# - Give the effect that you test a slope by every group, people or items, within which it varies.
+#   For d′ that means `(signal | participant)`, and `(signal | item)` if items serve in both roles.
+#   For a difference in d′ it means the slope of the interaction, or of signal for people or items
+#   that meet only one condition. `sdt analyze` finds these from your design.
+# - Intercepts are enough for a group when the predictor never changes *within* its members. If each
 #   item is always a target or always a lure, `(1 | item)` is all that you can fit, and you do need
 #   it.
 # - Otherwise drop a slope only if earlier data show that $n\,\sigma_P^2 + m\,\sigma_I^2$ is around
-#   1 or less. For a difference in d′ within both factors, use the SDs of the difference; it is four
-#   times as noisy, so the budget is four times as large.
+#   1 or less. For a difference in d′ within both people and items, use the SDs of the difference;
+#   it is four times as noisy, so the budget is four times as large.
 #
 # ## Summary
 #
@@ -274,8 +260,19 @@ them really does say less about the population.
 # largest SD of d′ across observers that stays within `budget`? Store it in `largest_sd`.
 
 # %% tags=["solution"]
-# Hint: solve 600 σ² = budget.
 largest_sd = (budget / 600) ** 0.5
+
+# %% tags=["solution"]
+self_check(
+    "largest_sd",
+    largest_sd,
+    tolerance=0.001,
+    hint="With no items, the whole budget goes on n σ².",
+    mistakes={
+        "That is the variance. Take its square root.": budget / 600,
+        "n counts all of an observer's trials, not just the signal trials.": (budget / 300) ** 0.5,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""Only {number(largest_sd, 3)}. The observers would have to be practically identical.""")
@@ -287,8 +284,22 @@ say(f"""Only {number(largest_sd, 3)}. The observers would have to be practically
 # first with roles counterbalanced and then with roles fixed. Store the two rates in `two_rates`.
 
 # %% tags=["solution"]
-# Hint: the sources are named "Items' c" and "Items' c, roles fixed".
-two_rates = [predict("Items' c", 0.3), predict("Items' c, roles fixed", 0.3)]
+predicted = predict(0.3)
+two_rates = [predicted["Items' c"], predicted["Items' c, roles fixed"]]
+
+# %% tags=["solution"]
+self_check(
+    "two_rates",
+    two_rates,
+    tolerance=0.003,
+    hint="predict takes an SD, and returns a rate for each of the five worlds.",
+    mistakes={
+        "You gave predict the variance, and it takes the SD.": [
+            predict(0.3**2)[source] for source in ("Items' c", "Items' c, roles fixed")
+        ],
+        "The counterbalanced world comes first.": two_rates[::-1],
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
@@ -299,21 +310,31 @@ out.
 # %% [markdown] tags=["exercise"]
 # ### Exercise 3: one data set, two models
 #
-# Simulate `source_design("Participants' d′", 0.5, dprime=0)` with `seed`, and fit
+# Simulate `alike.replace(dprime=0, participant_sd_dprime=0.5)` with `seed`, and fit
 # `"glmm_intercepts"` and `"glmm"` with `sdtlib.fit`, using the same seed. How many times larger is
 # the standard error of d′ with slopes? Compare that with $\sqrt F$. Store it in `wider`.
 
 # %% tags=["solution"]
-# Hint: the standard error is the "se" in the first row of fit.estimates().
-trials = sdtlib.simulate(source_design("Participants' d′", 0.5, dprime=0), seed)
-errors = [
-    sdtlib.fit(trials, m, seed=seed).estimates()["se"][0] for m in ("glmm_intercepts", "glmm")
-]
-wider = errors[1] / errors[0]
+trials = sdtlib.simulate(alike.replace(dprime=0, participant_sd_dprime=0.5), seed)
+lean = sdtlib.fit(trials, "glmm_intercepts", seed=seed).estimates()
+full = sdtlib.fit(trials, "glmm", seed=seed).estimates()
+wider = full["se"][0] / lean["se"][0]
+
+# %% tags=["solution"]
+self_check(
+    "wider",
+    wider,
+    tolerance=0.05 * wider,
+    hint='The standard error of d′ is the "se" in the first row of fit.estimates().',
+    mistakes={
+        "You divided the smaller model's error by the larger model's.": 1 / wider,
+        "That is the ratio of the variances.": wider**2,
+    },
+)
 
 # %% tags=["solution"]
 say(f"""
 It is {number(wider, 1)} times as large, and the formula expects about
-{number((1 + 48 * 0.5**2 / (2 * np.pi)) ** 0.5, 1)}. The narrower interval looks more impressive,
-and it is the wrong one.
+{number((1 + 48 * 0.5**2 / (2 * np.pi)) ** 0.5, 1)}. Only the model with slopes
+allows for the way in which these data were made.
 """)

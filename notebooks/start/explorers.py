@@ -20,7 +20,7 @@ draws = 5000
 chains = 4
 replications = 100
 # Simulated experiments per design for point estimates and the GLM. [20, 100000]
-quick_replications = 500
+quick_replications = 300
 # Numbers of participants on the map. [8, 500]
 participant_counts = [12, 24, 48]
 # Numbers of items on the map. [16, 1000]

@@ -43,7 +43,7 @@ rates["published"] = table1.query("effect == 'dprime'").set_index("method")["rat
 criteria = table2.query("parameter == 'mu_c'").set_index("condition")
 biased = excludes_zero(criteria.loc[davis.INCOMPLETE])
 rate, status = rates["rate"], rates["status"]
-claims = {"Mech": mech.judge(study), "Liu": liu.check_claims(fit)}
+claims = {"Mech": mech.check_claims(study), "Liu": liu.check_claims(fit)}
 
 # %%
 ttest = {

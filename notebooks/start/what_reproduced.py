@@ -38,7 +38,7 @@ from sdtlib.study.summary import wilson
 begin()
 study = sdtlib.power(sdtlib.Design.mech(), replications, seed=seed, cached=True)
 fit = fit_hierarchical(davis.counts(), seed=seed, draws=draws, chains=chains)
-claims = {"Mech": mech.judge(study), "Liu": liu.check_claims(fit)}
+claims = {"Mech": mech.check_claims(study), "Liu": liu.check_claims(fit)}
 
 # %% [markdown]
 # ## At a glance

@@ -7,9 +7,10 @@ import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import binomtest, fisher_exact
 
-from sdtlib.base.markup import METHOD_LABELS, interval, listing, number
+from sdtlib.base.markup import interval, listing, number
 from sdtlib.base.standards import ALPHA, INTERVAL
 from sdtlib.design.simulation import simulate
+from sdtlib.papers.mech.wording import LABELS
 from sdtlib.papers.published import published
 from sdtlib.papers.verdicts import COLUMNS, UNCHECKABLE, verdict
 from sdtlib.study.simulation_study import Study
@@ -21,12 +22,14 @@ PAPER_METHODS = ["point", "glm", "glmm"]
 TOLERABLE = 1.5 * ALPHA
 HELD, INFLATED, UNDECIDED = "held", "inflated", "undecided"
 Z = ndtri(INTERVAL[1])
+#: Experiments whose share of "yes" answers is set beside the paper's.
+EXPERIMENTS = 50
 
 #: A claim's key in data/mech_claims.csv, our result, the verdict and its basis.
 type Finding = tuple[str, str, str, str]
 
 
-def judge(study: Study) -> pd.DataFrame:
+def check_claims(study: Study) -> pd.DataFrame:
     """Each claim of the paper, in `sdtlib.papers.verdicts.COLUMNS`, given a study of its design."""
     stated = published("mech_claims").set_index("key")
     findings = [*_data(study, stated), *_estimates(study, stated), *_rates(study)]
@@ -43,7 +46,9 @@ def alpha_status(low: float, high: float) -> str:
     >>> alpha_status(0.03, 0.06), alpha_status(0.08, 0.11), alpha_status(0.03, 0.12)
     ('held', 'inflated', 'undecided')
     """
-    return INFLATED if low > ALPHA else HELD if high <= TOLERABLE else UNDECIDED
+    if low > ALPHA:
+        return INFLATED
+    return HELD if high <= TOLERABLE else UNDECIDED
 
 
 def table1(study: Study) -> pd.DataFrame:
@@ -87,7 +92,7 @@ def printed_rates(rows: pd.DataFrame) -> list[str]:
 
 
 def _cells(both: pd.DataFrame) -> Iterator[tuple[str, ...]]:
-    names = both["method"].map(METHOD_LABELS) + ", " + both["term"]
+    names = both["method"].map(LABELS) + ", " + both["term"]
     rows = list(zip(names, both.itertuples(), printed_rates(both), strict=True))
     basis = f"Fisher's exact test of her count against ours gives p above {ALPHA}."
     for name, row, ours in rows:
@@ -100,12 +105,12 @@ def _cells(both: pd.DataFrame) -> Iterator[tuple[str, ...]]:
 
 
 def _data(study: Study, stated: pd.DataFrame) -> Iterator[Finding]:
-    shares = pd.Series(
-        [simulate(study.design, study.seed, k)["response"].mean() for k in range(50)]
-    )
+    experiments = (simulate(study.design, study.seed, k) for k in range(EXPERIMENTS))
+    shares = pd.Series([trials["response"].mean() for trials in experiments])
     holds = abs(shares.mean() - stated["value"]["yes_rate"]) < 3 * shares.sem()
     ours = f"{shares.mean():.1%} on average, from {shares.min():.0%} to {shares.max():.0%}"
-    yield "yes_rate", ours, verdict(holds), "Within three standard errors, over 50 experiments."
+    basis = f"Within three standard errors, over {EXPERIMENTS} experiments."
+    yield "yes_rate", ours, verdict(holds), basis
     yield "figure", "redrawn from new experiments", UNCHECKABLE, "The paper gives no seed or data."
     yield "duration", "not timed", UNCHECKABLE, "The paper does not describe its computer."
 
@@ -145,9 +150,10 @@ def _rates(study: Study) -> Iterator[Finding]:
     def span(rows: pd.DataFrame) -> str:
         return f"{number(rows['rate'].min(), 3)} to {number(rows['rate'].max(), 3)}"
 
-    far = glm["rate_low"] > 2 * ALPHA
-    basis = "Every rate's interval lies above twice α."
-    yield "glm_inflated", span(glm), verdict(far.all(), far.any()), basis
+    far = 2 * ALPHA
+    found = verdict((glm["rate_low"] > far).all(), (glm["rate_high"] > far).all())
+    basis = "Every rate's interval lies above twice α; partly if every one reaches that far."
+    yield "glm_inflated", span(glm), found, basis
 
     basis = (
         f"No interval lies above α or reaches past {TOLERABLE:g}; partly if the replications are "
@@ -159,11 +165,8 @@ def _rates(study: Study) -> Iterator[Finding]:
         yield key, ours, found, basis
 
     own, others = dprime.loc["glmm"], dprime.drop("glmm")
-    ours = f"{number(own['rate'], 3)} against {listing(number(one, 3) for one in others['rate'])}"
-    found = verdict(own["rate_high"] < others["rate_low"].min(), own["rate"] < others["rate"].min())
-    yield (
-        "glmm_lowest",
-        ours,
-        found,
-        "Its interval lies below both others; partly if its rate does.",
-    )
+    ours = f"{number(own['rate'], 3)} against {listing(number(rate, 3) for rate in others['rate'])}"
+    lowest = own["rate_high"] < others["rate_low"].min()
+    possibly = own["rate_low"] < others["rate_high"].min()
+    basis = "Its interval lies below both others; partly if the replications are too few to decide."
+    yield "glmm_lowest", ours, verdict(lowest, possibly), basis

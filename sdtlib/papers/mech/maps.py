@@ -1,6 +1,6 @@
-"""Each method's false positives and power, mapped over sample sizes and over variability.
+"""Each method's false positives and power in a design, and over a map of sample sizes.
 
-Every cell is cached, so a second call with the same settings simulates nothing.
+Every study is cached, so a second call with the same settings simulates nothing.
 """
 
 from collections.abc import Sequence
@@ -9,36 +9,26 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from sdtlib.base.errors import InputError, unknown
-from sdtlib.base.markup import METHOD_LABELS, interval, listing
+from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import check
-from sdtlib.models.methods import DEFAULT_METHODS
-from sdtlib.design.design import PARAMETERS, Design
+from sdtlib.design.design import EFFECTS, GROUPS, Design
 from sdtlib.study.simulation_study import power
 from sdtlib.study.summary import wilson
 
-QUICK, MIXED = DEFAULT_METHODS[:2], DEFAULT_METHODS[2:]
-SDS = tuple(name for name in PARAMETERS if "_sd_" in name)
-
-#: Each kind of variability in `source_map`: the SD that is not 0, and how items get their roles.
-SOURCES = {
-    "Participants' c": ("participant_sd_criterion", "counterbalanced"),
-    "Items' c": ("item_sd_criterion", "counterbalanced"),
-    "Items' c, roles fixed": ("item_sd_criterion", "fixed"),
-    "Participants' d′": ("participant_sd_dprime", "counterbalanced"),
-    "Items' d′": ("item_sd_dprime", "counterbalanced"),
-}
+QUICK, MIXED = ("point", "glm"), ("glmm_intercepts", "glmm")
+SDS = [f"{group}_sd_{effect}" for group in GROUPS for effect in EFFECTS]
 
 
-def scale_sds(design: Design, factor: float) -> Design:
-    """The design with every participant and item SD multiplied by the factor.
+def with_sds(design: Design, sd: float) -> Design:
+    """The design with this SD for whatever varies by participant or by item.
 
     Examples
     --------
-    >>> scale_sds(Design(item_sd_dprime=0.4), 2).item_sd_dprime
-    0.8
+    >>> changed = with_sds(Design(item_sd_criterion=0), 0.5)
+    >>> changed.item_sd_dprime, changed.item_sd_criterion
+    (0.5, 0.0)
     """
-    return design.replace(**{name: factor * getattr(design, name) for name in SDS})
+    return design.replace(**{name: sd for name in SDS if getattr(design, name)})
 
 
 def size_design(participants: int, items: int, variability: float, difference: float) -> Design:
@@ -46,26 +36,17 @@ def size_design(participants: int, items: int, variability: float, difference: f
     design = Design(
         participants=participants, items=items, condition_items="between", dprime_diff=difference
     )
-    return scale_sds(design, variability)
-
-
-def source_design(source: str, sd: float, dprime: float) -> Design:
-    """A cell of `source_map`: one condition, 24 participants, 48 items, and one SD above 0."""
-    if source not in SOURCES:
-        raise unknown("source", source, SOURCES)
-    name, roles = SOURCES[source]
-    design = Design(participants=24, items=48, conditions=1, item_roles=roles, dprime=dprime)
-    return scale_sds(design, 0).replace(**{name: sd})
+    return design.replace(**{name: variability * getattr(design, name) for name in SDS})
 
 
 def size_map(
-    participants: Sequence[int] = (12, 24, 48),
-    items: Sequence[int] = (24, 48, 96),
-    variability: Sequence[float] = (1.0, 2.0),
-    difference: float = 0.5,
+    participants: Sequence[int],
+    items: Sequence[int],
+    variability: Sequence[float],
+    difference: float,
     *,
-    replications: int = 100,
-    quick_replications: int = 500,
+    replications: int,
+    quick_replications: int,
     seed: int = 1,
 ) -> pd.DataFrame:
     """`error_rates` for a difference in d′, by ``participants``, ``items`` and ``variability``.
@@ -73,29 +54,11 @@ def size_map(
     ``variability`` multiplies every default SD of `sdtlib.Design`.
     """
     tables = []
-    cells = product(_distinct(variability), _distinct(participants), _distinct(items))
-    for scale, people, things in cells:
-        design = size_design(people, things, scale, difference)
+    for values in product(*(sorted(set(axis)) for axis in (participants, items, variability))):
+        cell = dict(zip(["participants", "items", "variability"], values, strict=True))
+        design = size_design(**cell, difference=difference)  # type: ignore[arg-type]
         rates = error_rates(design, "dprime_diff", replications, quick_replications, seed)
-        cell = {"participants": people, "items": things, "variability": scale}
         tables.append(rates.assign(**cell)[[*cell, *rates]])
-    return pd.concat(tables, ignore_index=True)
-
-
-def source_map(
-    sds: Sequence[float] = (0.25, 0.5, 1.0),
-    dprime: float = 0.25,
-    *,
-    replications: int = 120,
-    quick_replications: int = 500,
-    seed: int = 1,
-) -> pd.DataFrame:
-    """`error_rates` for d′ against 0, by the ``source`` of variability and its ``sd``."""
-    tables = []
-    for source, sd in product(SOURCES, _distinct(sds)):
-        design = source_design(source, sd, dprime)
-        rates = error_rates(design, "dprime", replications, quick_replications, seed)
-        tables.append(rates.assign(source=source, sd=sd)[["source", "sd", *rates]])
     return pd.concat(tables, ignore_index=True)
 
 
@@ -104,100 +67,60 @@ def error_rates(
 ) -> pd.DataFrame:
     """A row for each method: its ``false_positives`` and ``power`` for an effect that exists.
 
-    Each rate comes with ``…_low``, ``…_high`` and the fits that it rests on, ``…_fits``. Fits
-    that ``failed`` are only counted.
+    Each rate comes with ``…_low``, ``…_high`` and the fits that it rests on, ``…_fits``.
 
     The quick methods' false positives come from experiments with the effect set to 0. For the
-    mixed models they are the intervals that miss the true effect, which needs no further fits:
-    `check_shortcut` compares the two definitions.
+    mixed models they are the intervals that miss the true effect, which needs no further fits.
     """
-    present = _fits(design, effect, DEFAULT_METHODS, replications, seed)
-    absent = _fits(design, effect, QUICK, quick_replications, seed, null=True)
+    if not getattr(design, effect):
+        raise InputError(f"Power needs a true effect, and {effect} is 0.")
+    present = decisions(design, effect, QUICK + MIXED, replications, seed)
+    absent = decisions(design.replace(**{effect: 0.0}), effect, QUICK, quick_replications, seed)
     rows = []
-    for method in DEFAULT_METHODS:
-        found = present[present["method"] == method]
-        wrong = absent[absent["method"] == method] if method in QUICK else found
-        failed = found["failed"].sum() + (wrong["failed"].sum() if method in QUICK else 0)
-        rates = _rate("false_positives", wrong["missed"]) | _rate("power", found["detected"])
-        rows.append({"method": method} | rates | {"failed": failed})
+    for method in QUICK + MIXED:
+        tested = absent if method in QUICK else present
+        missed = tested.loc[tested["method"] == method, "missed"]
+        detected = present.loc[present["method"] == method, "detected"]
+        rows.append(
+            {"method": method} | _rate("false_positives", missed) | _rate("power", detected)
+        )
     return pd.DataFrame(rows)
 
 
-def check_shortcut(design: Design, effect: str, replications: int, seed: int) -> pd.DataFrame:
-    """For each mixed model, how often it ``missed`` the true effect, and its rate at the ``null``.
+def decisions(
+    design: Design, effect: str, methods: Sequence[str], replications: int, seed: int
+) -> pd.DataFrame:
+    """For each fit that did not fail, whether it ``detected`` the effect or ``missed`` its value.
 
-    The two sets of experiments share their random numbers. ``error`` is the Monte Carlo standard
-    error of the difference between the rates.
+    Designs that differ only in their true effects share their random numbers. Any others get
+    their own: with the same participants in every cell, a map's rates could not be pooled.
     """
-    missed, null = (
-        _fits(design, effect, MIXED, replications, seed, null)
-        .pivot(index="replication", columns="method", values="missed")
-        .astype(float)
-        for null in (False, True)
-    )
-    columns = {"missed": missed.mean(), "null": null.mean(), "error": (missed - null).sem()}
-    return pd.DataFrame(columns).loc[list(MIXED)]
-
-
-def describe_shortcut(shortcut: pd.DataFrame) -> str:
-    """The result of `check_shortcut`, as part of a sentence."""
-    apart = (shortcut["missed"] - shortcut["null"]).abs() > 1.96 * shortcut["error"]
-    return listing(
-        f"{row['missed']:.0%} against {row['null']:.0%} for the *{METHOD_LABELS[name]}* "
-        f"({'beyond' if apart[name] else 'within'} Monte Carlo error)"
-        for name, row in shortcut.iterrows()
-    )
+    sds = [round(1000 * getattr(design, name)) for name in SDS]
+    cell = [design.participants, design.items, *sds, design.item_roles == "fixed"]
+    own_seed = int(np.random.SeedSequence([check("seed", seed), *cell]).generate_state(1)[0])
+    rows = power(design, replications, methods, own_seed, cached=True).replications
+    rows, truth = rows[(rows["effect"] == effect) & ~rows["failed"]], design.truth(effect)
+    return rows.assign(missed=(rows["low"] > truth) | (rows["high"] < truth))
 
 
 def pool(cells: pd.DataFrame, rate: str = "false_positives") -> pd.DataFrame:
-    """Each method's ``rate`` over some cells of a map, with ``low`` and ``high``.
+    """Each method's ``rate`` over some cells of a map, with ``rate_low`` and ``rate_high``.
 
     The interval treats the cells' rates as one, and is a little wide where they differ.
     """
     counts = cells.assign(fits=cells[f"{rate}_fits"], yes=cells[rate] * cells[f"{rate}_fits"])
     totals = counts.groupby("method", sort=False)[["yes", "fits"]].sum()
     low, high = wilson(totals["yes"], totals["fits"])
-    return pd.DataFrame({"rate": totals["yes"] / totals["fits"], "low": low, "high": high})
+    return pd.DataFrame(
+        {"rate": totals["yes"] / totals["fits"], "rate_low": low, "rate_high": high}
+    )
 
 
-def percent(rate: float, low: float, high: float, digits: int = 0) -> str:
-    """A rate with its Monte Carlo interval, for print.
-
-    Examples
-    --------
-    >>> percent(0.06, 0.028, 0.125, digits=1)
-    '6.0% [2.8, 12.5]'
-    """
-    return f"{rate:.{digits}%} {interval(100 * low, 100 * high, digits)}"
-
-
-def _fits(
-    design: Design,
-    effect: str,
-    methods: Sequence[str],
-    replications: int,
-    seed: int,
-    null: bool = False,
-) -> pd.DataFrame:
-    """The scored replications, and whether each interval ``missed`` the truth."""
-    if not getattr(design, effect):
-        raise InputError(f"Power needs a true effect, and {effect} is 0.")
-    # With one seed all cells would draw the same participants, and could not be pooled.
-    sds = [round(1000 * getattr(design, name)) for name in SDS]
-    entropy = [check("seed", seed), design.participants, design.items, *sds]
-    own = int(np.random.SeedSequence([*entropy, design.item_roles == "fixed"]).generate_state(1)[0])
-    design = design.replace(**{effect: 0.0}) if null else design
-    rows = power(design, replications, methods, own, cached=True).replications
-    rows, truth = rows[rows["effect"] == effect], design.truth(effect)
-    missed = ((rows["low"] > truth) | (rows["high"] < truth)).astype("boolean")
-    return rows.assign(missed=missed.mask(rows["failed"]))
-
-
-def _rate(name: str, decisions: pd.Series) -> dict[str, float]:
-    low, high = wilson(decisions.sum(), decisions.count())
-    values = decisions.astype(float).mean(), float(low), float(high), decisions.count()
-    return dict(zip((name, f"{name}_low", f"{name}_high", f"{name}_fits"), values, strict=True))
-
-
-def _distinct[T: float](values: Sequence[T]) -> list[T]:
-    return sorted(set(values))
+def _rate(name: str, outcomes: pd.Series) -> dict[str, float]:
+    low, high = wilson(outcomes.sum(), len(outcomes))
+    return {
+        name: outcomes.astype(float).mean(),
+        f"{name}_low": float(low),
+        f"{name}_high": float(high),
+        f"{name}_fits": len(outcomes),
+    }

@@ -9,13 +9,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from sdtlib.base.markup import METHOD_LABELS
 from sdtlib.base.standards import ALPHA
+from sdtlib.papers.mech.wording import LABELS
 from sdtlib.report.style import GREY, INK, METHOD_COLOURS, axes, subplots
 from sdtlib.study.surface import Surface
 
 #: Shapes, so that the methods can be told apart without their colours.
-MARKERS = dict(zip(METHOD_LABELS, "s^Do", strict=True))
+MARKERS = {"point": "s", "glm": "^", "glmm_intercepts": "D", "glmm": "o"}
+RATE_LABELS = {"false_positives": "False positives", "power": "Power"}
+#: On a doubling scale, each method is drawn this many times as far along as the one before.
+NUDGE = 1.045
 
 
 def suspects(rates: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -23,7 +26,7 @@ def suspects(rates: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax, colour = axes(ax, 0.9 + 0.3 * len(rates)), METHOD_COLOURS["glm"]
     group = pd.factorize(rates["suspect"])[0]
     y = np.arange(len(rates)) + group + 1
-    ax.hlines(y, rates["low"], rates["high"], colour, linewidth=2)
+    ax.hlines(y, rates["rate_low"], rates["rate_high"], colour, linewidth=2)
     ax.plot(rates["rate"], y, "o", color=colour, label="Simulated")
     ax.plot(rates["theory"], y, "|", color=INK, markersize=13, label="Theory")
     headings = y[np.unique(group, return_index=True)[1]] - 0.9
@@ -53,20 +56,20 @@ def inflation(
 
 def by_size(cells: pd.DataFrame, rate: str) -> np.ndarray:
     """A rate against participants: columns are numbers of items, and rows variabilities."""
-    panels = _panels(rows := cells["variability"].nunique(), cells["items"].nunique(), 1 + 2 * rows)
+    rows, columns = cells["variability"].nunique(), cells["items"].nunique()
+    panels = _panels(rows, columns, 1 + 2 * rows)
     groups = cells.groupby(["variability", "items"])
     for ax, ((variability, items), some) in zip(panels.flat, groups, strict=True):
         _methods(ax, some, "participants", rate)
         ax.set_title(f"{items} items, SDs × {variability:g}")
-    label = "Power" if rate == "power" else "False positives"
-    return _finish(panels, "Participants", label)
+    return _finish(panels, "Participants", RATE_LABELS[rate])
 
 
 def power_contours(cells: pd.DataFrame, surfaces: Mapping[float, Surface]) -> np.ndarray:
     """Each variability's fitted power over participants × items, with the simulated values."""
     panels = _panels(1, len(surfaces), 3.9)
     sizes = [np.unique(cells[name]) for name in ("participants", "items")]
-    x, y = np.meshgrid(*(np.geomspace(one[0] / 1.35, one[-1] * 1.35, 60) for one in sizes))
+    x, y = np.meshgrid(*(np.geomspace(n[0] / 1.35, n[-1] * 1.35, 60) for n in sizes))
     box = {"boxstyle": "round", "facecolor": "white", "edgecolor": GREY}
     for ax, (variability, surface) in zip(panels.flat, surfaces.items(), strict=True):
         power = surface.power(x, y)
@@ -95,8 +98,7 @@ def by_source(cells: pd.DataFrame, rate: str, theory: pd.DataFrame | None = None
         ax.tick_params(labelbottom=True)
     panels[1, 2].axis("off")
     panels[1, 2].legend(*panels[0, 0].get_legend_handles_labels(), loc="center")
-    label = "Power" if rate == "power" else "False positives"
-    return _finish(panels, "SD of this source, with all others 0", label, legend=False)
+    return _finish(panels, "SD of this source, with all others 0", RATE_LABELS[rate], legend=False)
 
 
 def attenuation(
@@ -117,10 +119,10 @@ def attenuation(
 def _methods(ax: Axes, cells: pd.DataFrame, along: str, rate: str) -> None:
     """Every method's rate on a doubling scale, nudged apart so that intervals do not overlap."""
     for place, (method, rows) in enumerate(cells.groupby("method", sort=False)):
-        _points(ax, rows[along] * 1.045 ** (place - 1.5), rows, rate, method)
+        _points(ax, rows[along] * NUDGE ** (place - 1.5), rows, rate, method)
     ticks = np.unique(cells[along])
     ax.set_xscale("log")
-    ax.set_xticks(ticks, [f"{one:g}" for one in ticks])
+    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.minorticks_off()
     _percentages(ax, None if rate == "power" else ALPHA)
 
@@ -130,7 +132,7 @@ def _points(
 ) -> None:
     style: dict[str, Any] = {"color": METHOD_COLOURS[method], "linewidth": 1.1}
     ax.vlines(x, rows[f"{name}_low"], rows[f"{name}_high"], **style)
-    options = {"label": METHOD_LABELS[method], "marker": MARKERS[method]} | options
+    options = {"label": LABELS[method], "marker": MARKERS[method]} | options
     ax.plot(x, rows[name], markersize=4.5, **style, **options)
 
 

@@ -1,5 +1,6 @@
 """Figures for Mech (2022): the simulated data, the fits, and the rates over replications."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import gaussian_kde
 
-from sdtlib.base.markup import EFFECT_LABELS, METHOD_LABELS
 from sdtlib.base.standards import ALPHA
-from sdtlib.report import analysis_plots as analysis
+from sdtlib.design.quantities import effect_label
+from sdtlib.papers.mech.wording import LABELS
 from sdtlib.report.style import BLUE, GREY, INK, METHOD_COLOURS, ORANGE, SKY, axes, subplots
 from sdtlib.study.summary import wilson
 
@@ -44,9 +45,27 @@ def own_estimates(own: pd.DataFrame, mean: pd.Series, ax: Axes | None = None) ->
 def estimates(*tables: pd.DataFrame) -> np.ndarray:
     """Several methods' tables of estimates, a panel for each effect."""
     rows = pd.concat(tables, ignore_index=True)
-    panels = analysis.methods(rows)
-    for ax, effect in zip(panels, rows["effect"].unique(), strict=True):
-        ax.set_title(EFFECT_LABELS[effect])
+    return _by_method(rows.assign(title=rows["effect"].map(effect_label), mark=0), GREY, ":")
+
+
+def checks(rows: pd.DataFrame) -> np.ndarray:
+    """A panel for each ``feature``: its ``observed`` value, and each method's range for it."""
+    return _by_method(rows.assign(title=rows["feature"], mark=rows["observed"]), INK, "-")
+
+
+def _by_method(rows: pd.DataFrame, mark_colour: str, mark_style: str) -> np.ndarray:
+    methods, titled = list(rows["method"].unique()), rows.groupby("title", sort=False)
+    lines = math.ceil(len(titled) / 2)
+    panels = subplots(lines, 2, lines * (0.75 + 0.22 * len(methods)), sharey=True).ravel()
+    for ax, (title, own) in zip(panels, titled, strict=True):
+        y, colours = own["method"].map(methods.index), list(own["method"].map(METHOD_COLOURS))
+        ax.hlines(y, own["low"], own["high"], colours, linewidth=2.2)
+        ax.scatter(own["estimate"], y, color=colours, zorder=3)
+        ax.axvline(own["mark"].iloc[0], color=mark_colour, linestyle=mark_style, linewidth=1.2)
+        ax.locator_params(axis="x", nbins=5)
+        ax.set_title(title)
+    panels[0].set_yticks(range(len(methods)), [LABELS[name] for name in methods])
+    panels[0].set_ylim(len(methods) - 0.5, -0.5)
     return panels
 
 
@@ -63,7 +82,7 @@ def traces(fit: xr.DataTree, variables: Sequence[str], most: int = 500) -> np.nd
 def overlay(bambi: xr.DataTree, ours: xr.DataTree, variables: Sequence[str]) -> np.ndarray:
     """Bambi's draws of each variable as a histogram, under the fast sampler's as a curve."""
     columns = min(4, len(variables))
-    rows = -(-len(variables) // columns)
+    rows = math.ceil(len(variables) / columns)
     panels = subplots(rows, columns, 1.35 * rows + 0.5).ravel()
     for ax, name in zip(panels, variables, strict=False):
         theirs, fast = (fit["posterior"][name].to_numpy().ravel() for fit in (bambi, ours))
@@ -105,16 +124,15 @@ def replications(rows: pd.DataFrame, truth: float) -> np.ndarray:
         colours = np.where(detected, METHOD_COLOURS[method], "#C4C4C4")
         ax.vlines(x, own["low"], own["high"], colours, linewidth=1.3)
         ax.scatter(x, own["estimate"], np.where(detected, 14, 4), np.where(detected, colours, GREY))
-        if not np.isnan(truth):
-            ax.axhline(truth, color=INK, linewidth=0.8)
-        title = f"{METHOD_LABELS[method]}: {detected.sum()} of {len(own)} intervals exclude 0"
+        ax.axhline(truth, color=INK, linewidth=0.8)
+        title = f"{LABELS[method]}: {detected.sum()} of {len(own)} intervals exclude 0"
         ax.set(title=title, ylabel="d′")
         ax.margins(x=0.01)
     panels[-1].set_xlabel("Replication")
     return panels
 
 
-def rates(ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
+def rates(ours: pd.DataFrame, theirs: pd.DataFrame | None = None) -> np.ndarray:
     """Every method's detection rate, a panel for each term, with any published rates below."""
     terms, methods = list(ours["term"].unique()), list(ours["method"].unique())
     panels = subplots(1, len(terms), 3.0, sharex=True, sharey=True).ravel()
@@ -123,20 +141,22 @@ def rates(ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
             y, colour = methods.index(row.method), METHOD_COLOURS[row.method]
             ax.plot([row.rate_low, row.rate_high], [y, y], color=colour, linewidth=2.2)
             ax.plot(row.rate, y, "o", color=colour, markersize=5)
-        for row in theirs[theirs["term"] == term].itertuples():
+        for row in () if theirs is None else theirs[theirs["term"] == term].itertuples():
             below = methods.index(row.method) + 0.27
             ax.plot(wilson(row.rate * row.replications, row.replications), [below] * 2, color=GREY)
             ax.plot(row.rate, below, "D", color=GREY, markerfacecolor="white", markersize=4.5)
         ax.axvline(ALPHA, color=INK, linestyle=":", linewidth=1)
         ax.set_title(term)
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    panels[0].set_yticks(range(len(methods)), [METHOD_LABELS[name] for name in methods])
+    panels[0].set_yticks(range(len(methods)), [LABELS[name] for name in methods])
     panels[0].set(ylim=(len(methods) - 0.4, -0.5), xlim=(0, None))
-    panels[len(terms) // 2].set_xlabel("Experiments in which the interval excludes 0")
-    if len(theirs):
+    ax.figure.supxlabel("Experiments in which the interval excludes 0", fontsize="medium")
+    if theirs is not None:
         marks = [
             Line2D([], [], color=INK, marker="o", label="This book"),
-            Line2D([], [], color=GREY, marker="D", mfc="white", label="Mech (2022)"),
+            Line2D(
+                [], [], color=GREY, marker="D", mfc="white", label="Mech (2022), 100 replications"
+            ),
         ]
         ax.figure.legend(handles=marks, loc="outside upper right", ncols=2)
     return panels

@@ -1,5 +1,6 @@
 """Pictures of how the sampler works, and of the evidence that it is exact."""
 
+import math
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,16 +12,19 @@ from scipy import stats
 from sdtlib.report.style import BLUE, GREY, INK, NOISE, SIGNAL, VERMILION, WIDTH, axes
 from sdtlib.sampler.calibration import RANKS
 
+#: The width of a bar of latent evidence.
+BIN = 0.125
+
 
 def truncation(predictor: float, yes: np.ndarray, no: np.ndarray, ax: Axes | None = None) -> Axes:
     """Latent evidence drawn after a "yes" and after a "no", under the normal that they split."""
-    ax, edges = axes(ax, 2.8), np.arange(-3, 4.01, 0.125)
+    ax, edges = axes(ax, 2.8), np.arange(-3, 4 + BIN / 2, BIN)
     chance = stats.norm.cdf(predictor)
     for draws, share, colour, label in (
         (no, 1 - chance, NOISE, "no"),
         (yes, chance, SIGNAL, "yes"),
     ):
-        weights = np.full(len(draws), share / len(draws) / 0.125)
+        weights = np.full(len(draws), share / len(draws) / BIN)
         ax.hist(
             draws, list(edges), weights=weights, color=colour, alpha=0.75, label=f"After “{label}”"
         )
@@ -47,7 +51,7 @@ def walks(paths: dict[str, np.ndarray], backdrop: np.ndarray, labels: tuple[str,
 def rank_histograms(ranks: pd.DataFrame, bins: int = 10) -> Any:
     """A histogram of each column's ranks, with the band that holds 99% of uniform bars."""
     _, grid = plt.subplots(
-        2, -(-ranks.shape[1] // 2), figsize=(WIDTH, 3.4), sharex=True, sharey=True
+        2, math.ceil(ranks.shape[1] / 2), figsize=(WIDTH, 3.4), sharex=True, sharey=True
     )
     band = stats.binom.ppf([0.005, 0.995], len(ranks), 1 / bins)
     for ax, name in zip(grid.flat, ranks, strict=False):

@@ -1,17 +1,14 @@
 """The statistics that the chapters write in their own cells, against independent oracles."""
 
-import ast
-import re
-
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
+from chapter_cells import cells
 from scipy import stats
 from scipy.special import logsumexp
 
 import sdtlib
-from sdtlib.book.chapters import find
 from sdtlib.models.hierarchical_pymc import hierarchical_model
 from sdtlib.models.summary import summarise
 from sdtlib.papers.liu import davis
@@ -23,24 +20,6 @@ TRUTH = JointDraws(
     pd.DataFrame({"a": [1.3], "b": 1.0}),
     pd.DataFrame([{"listener_c": 0.1, "run_c": 0.12, "listener_d": 0.2, "run_d": 0.3}]),
 )
-
-
-def cells(chapter, until, functions=(), **parameters):
-    """The names of a chapter once it has defined `until`, with any later `functions` too.
-
-    Cells that only set the style or show something are skipped.
-    """
-    source, names = find(chapter).source, {}
-    for cell in re.split(r"(?m)^# %%.*$", source):
-        if not re.search(r"(?m)^(say|figure|table)\(", cell):
-            exec(cell.replace("\nbegin()", ""), names)
-            names |= parameters
-        if until in names:
-            break
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.FunctionDef) and node.name in functions:
-            exec(ast.unparse(node), names)
-    return names
 
 
 def normal_draws(means, sd):

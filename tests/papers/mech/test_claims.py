@@ -34,7 +34,7 @@ def invented(rates, shift=0.0, n=2000):
 
 
 def verdicts(study):
-    table = mech.judge(study)
+    table = mech.check_claims(study)
     assert list(table) == COLUMNS
     assert table.notna().all(axis=None)
     keys = published("mech_claims")["key"]
@@ -61,6 +61,11 @@ def test_verdicts_follow_the_rates():
 def test_few_replications_do_not_show_that_alpha_holds():
     study = invented({"point": 0.05, "glm": 0.5, "glmm": 0.05}, n=100)
     assert verdicts(study)["point_holds"] == "partly"
+
+
+def test_a_tie_in_a_few_replications_refutes_nothing():
+    study = invented({"point": 0.01, "glm": 0.5, "glmm": 0.01}, n=10)
+    assert "not reproduced" not in set(verdicts(study)[["glmm_lowest", "glm_inflated"]])
 
 
 def test_published_rates_are_allowed_their_sampling_error():
