@@ -7,7 +7,7 @@
 - `ratings` moves the `gaps` and `sigma` of each participant's `bins`, by way of `population`;
 - `spread` moves SDs and correlations, by `reflection` and `slicing`;
 - `effects` moves the coefficients and the group effects;
-- `ceiling` has the moves that responses near ceiling need.
+- `ceiling` and `rating_leaps` have the moves that responses near ceiling need.
 
 A small model without group terms goes to `independence` instead. `chains` runs either until
 `convergence` is satisfied, `posterior` labels the draws, and `calibration` checks them. `jit`,

@@ -29,6 +29,7 @@ N, V, VV, ETA, V_ETA, ETA_ETA = range(6)
 #: A gap is *loose* if its rating has this many times the trials beyond it, plus one. Its far end
 #: then lies in a tail, where the responses leave it much freer than the positions do.
 LOOSE = 8
+PAST_DRAWS = 64
 
 
 class Rated(NamedTuple):
@@ -53,6 +54,7 @@ class Rated(NamedTuple):
     gap_mean: float
     gap_scale: float
     gap_sd_scale: float
+    past: np.ndarray  # some earlier draws of β, log σ and the log gaps
     sums: LaneArray  # (6, chunks, cells, points)
     bounds: LaneArray  # (3, chunks, cells, points) the start, width and slope of `Batches`
     inner: LaneArray  # (chunks, points) each rating's threshold nearer to 0
@@ -109,6 +111,7 @@ def start_ratings(
         gap_mean=common.gap_mean,
         gap_scale=common.gap_scale,
         gap_sd_scale=float(sd_scales[1]),
+        past=np.zeros((PAST_DRAWS, len(common.beta) + len(ratings.sigma_names) + points - 2)),
         sums=sums,
         bounds=LaneArray.zeros(3, size, cells, points),
         inner=LaneArray.zeros(size, points),

@@ -35,7 +35,7 @@ def _scale(values: np.ndarray, factor: Any) -> None:
 
 
 @kernel
-def _log_priors(common: Common, stretch: float, shift: np.ndarray, step: float) -> float:
+def log_priors(common: Common, stretch: float, shift: np.ndarray, step: float) -> float:
     """Were β moved by ``step``·``shift``, and then it, the SDs and the gaps stretched."""
     short_loops()
     total = 0.0
@@ -78,7 +78,7 @@ def rescale(
     size = trials + common.beta.size + common.sds.size
     stretch = math.sqrt(2 * rng.standard_gamma(size / 2) / squares)
     beta = common.beta
-    gain = _log_priors(common, stretch, beta, 0.0) - _log_priors(common, 1.0, beta, 0.0)
+    gain = log_priors(common, stretch, beta, 0.0) - log_priors(common, 1.0, beta, 0.0)
     if not gain + rng.standard_exponential() > 0:
         return 1.0
     _stretch_all(common, batches, stretch)
@@ -99,7 +99,7 @@ def log_likelihoods(batches: Batches, change: np.ndarray, stretch: float, out: n
 
 
 @kernel
-def _change(factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray) -> None:
+def batch_changes(factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray) -> None:
     """What these changes of β, and ``state.change`` of the effects, do to each batch."""
     out[:] = 0
     slot_values(factor, beta, state.change, state.slots)
@@ -107,7 +107,7 @@ def _change(factor: Factor, state: Varying, beta: np.ndarray, out: np.ndarray) -
 
 
 @inline
-def _add(target: np.ndarray, values: np.ndarray) -> None:
+def add(target: np.ndarray, values: np.ndarray) -> None:
     for i in range(target.size):
         target[i] += values[i]
 
@@ -127,7 +127,7 @@ def leap(
 
     size = leap_size(rng) * rng.standard_normal() / 10
     proposed = log_likelihoods(batches, change, math.exp(size), terms)
-    gain = _log_priors(common, math.exp(size), beta, 0.0) - _log_priors(common, 1.0, beta, 0.0)
+    gain = log_priors(common, math.exp(size), beta, 0.0) - log_priors(common, 1.0, beta, 0.0)
     gain += size * (beta.size + common.sds.size)
     if proposed - current + gain + rng.standard_exponential() > 0:
         _stretch_all(common, batches, math.exp(size))
@@ -139,12 +139,12 @@ def leap(
     for a in range(beta.size):
         common.step[a] = size * shift[a]
     numbers(state.change)[:] = 0.0
-    _change(factor, state, common.step, change)
+    batch_changes(factor, state, common.step, change)
     proposed = log_likelihoods(batches, change, 1.0, terms)
-    gain = _log_priors(common, 1.0, shift, size) - _log_priors(common, 1.0, shift, 0.0)
+    gain = log_priors(common, 1.0, shift, size) - log_priors(common, 1.0, shift, 0.0)
     if proposed - current + gain + rng.standard_exponential() > 0:
-        _add(beta, common.step)
-        _add(batches.predictor, change)
+        add(beta, common.step)
+        add(batches.predictor, change)
         current = proposed
 
     if state.sd.size:
@@ -152,14 +152,14 @@ def leap(
         for c in range(len(state.effects)):
             for j in range(factor.edges[s], factor.edges[s + 1]):
                 state.change[c, j] = math.expm1(size) * state.effects[c, j]
-        _change(factor, state, beta[:0], change)
+        batch_changes(factor, state, beta[:0], change)
         proposed = log_likelihoods(batches, change, 1.0, terms)
         sd, nu, scale = state.sd[s], state.nu[s], common.tau[0] * state.scale[s]
         gain = log_prior(sd * math.exp(size), nu, scale) - log_prior(sd, nu, scale) + size
         if proposed - current + gain + rng.standard_exponential() > 0:
             state.sd[s] *= math.exp(size)
-            _add(numbers(state.effects), numbers(state.change))
-            _add(batches.predictor, change)
+            add(numbers(state.effects), numbers(state.change))
+            add(batches.predictor, change)
 
 
 def level_directions(factor: Factor, response: np.ndarray, count: np.ndarray, top: int) -> Any:
@@ -203,7 +203,7 @@ def leap_levels(
         for j in range(k):
             along = steps[0, c] * directions[0, c, j] + steps[1, c] * directions[1, c, j]
             state.change[c, j] = length * along
-    _change(factor, state, common.beta[:0], change)
+    batch_changes(factor, state, common.beta[:0], change)
     log_likelihoods(batches, change, 1.0, after)
     for i in range(after.size):
         after[i] -= before[i]

@@ -14,7 +14,8 @@ from sdtlib.sampler.lanes import WIDTH, LaneArray, chunks
 from sdtlib.sampler.latent import draw_noise, fill_bits, oppose_bits
 from sdtlib.sampler.packing import Packed
 from sdtlib.sampler.problem import Problem
-from sdtlib.sampler.ratings import leap_ratings, update_ratings
+from sdtlib.sampler.rating_leaps import leap_along_ridge, leap_ratings
+from sdtlib.sampler.ratings import update_ratings
 from sdtlib.sampler.slots import (
     Factor,
     add_runs,
@@ -135,6 +136,7 @@ def _run(
                 leap_levels(rng, factor, state, common, batches)
             if rated is not None:
                 leap_ratings(rng, rated, batches)
+                leap_along_ridge(rng, factor, state, common, rated, batches)
 
         if rated is None:
             squares = _draw_yes_no(rng, batches, 0.0 if leaps else stretch)
@@ -211,6 +213,8 @@ class GibbsChain:
             memory.values,
             source,
         )
+        self._past = rated.past if rated else np.empty((0, 0))
+        self._sweeps, self._remember_at = 0, 1
         self.width, self.slow = len(source), arrangement.pool is not None
 
     def advance(self, draws: int, thin: int) -> np.ndarray:
@@ -220,6 +224,11 @@ class GibbsChain:
             state.directions[:] = level_directions(factor, *self._responses)
         out = np.empty((draws, self.width))
         _run(*self._arguments, self.slow, thin, out)
+        self._sweeps += draws * thin
+        if self._sweeps >= self._remember_at:  # Ever more rarely, so that the chain stays exact.
+            rows, columns = self._past.shape
+            self._past[:] = out[np.linspace(draws // 8, draws - 1, rows).astype(int), :columns]
+            self._remember_at = 2 * self._sweeps
         return out
 
 

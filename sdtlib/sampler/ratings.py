@@ -7,20 +7,15 @@ rating how many SDs beyond the threshold. The evidence is then linear in each ga
 give n, a and b, so `gaps` and `sigma` need not meet the trials.
 """
 
-import math
-
 import numpy as np
 
 from sdtlib.sampler.bins import ETA, ETA_ETA, V_ETA, VV, Rated, V, set_bounds, set_thresholds
-from sdtlib.sampler.ceiling import leap_size, log_likelihoods
 from sdtlib.sampler.gaps import leap_gaps, update_gaps
 from sdtlib.sampler.jit import inline, kernel
 from sdtlib.sampler.lanes import (
-    exp,
-    if_positive,
     numbers,
 )
-from sdtlib.sampler.latent import draw_excess, fill_bits, fill_normals, fill_uniforms
+from sdtlib.sampler.latent import draw_excess, fill_bits
 from sdtlib.sampler.sigma import update_sigma
 from sdtlib.sampler.slots import add_runs, multiply, sum_runs
 from sdtlib.sampler.state import Batches
@@ -100,57 +95,3 @@ def update_ratings(rng: np.random.Generator, rated: Rated, batches: Batches) -> 
     for i in range(v.size):
         weight[i] = count[i] * slope[i] * slope[i]
     return squares
-
-
-@kernel
-def leap_ratings(rng: np.random.Generator, rated: Rated, batches: Batches) -> None:
-    """The leaps of `ceiling` for log σ or one log gap: its mean, its SD and each person's own."""
-    unchanged, before, after = batches.scratch[0], batches.scratch[1], batches.scratch[2]
-    j = 0 if rng.random() < 0.5 else int(rng.random() * rated.sds.size)
-    if j:
-        means, at, centre, scale = rated.log_gaps, j - 1, rated.gap_mean, rated.gap_scale
-    else:
-        at = int(rng.random() * rated.log_sigma.size)
-        means, centre, scale = rated.log_sigma, rated.sigma_mean[at], rated.sigma_scale[at]
-    sd_scale, deviations = rated.gap_sd_scale if j else rated.sigma_sd_scale, rated.deviations[j]
-    kept, uniforms = rated.work.spare[0], rated.work.spare[1]
-    unchanged[:] = 0
-    current = log_likelihoods(batches, unchanged, 1.0, before)
-    for moving_sd in range(2 if sd_scale > 0 else 1):
-        mean, sd, step = means[at], rated.sds[j], leap_size(rng) * rng.standard_normal() / 2
-        if moving_sd:
-            gain = step - (sd / sd_scale) ** 2 * math.expm1(2 * step) / 2
-        else:
-            gain = -step * (mean - centre + step / 2) / scale**2
-        stretch = math.exp(step) if moving_sd else 1.0
-        means[at], rated.sds[j] = mean if moving_sd else mean + step, sd * stretch
-        for c in range(deviations.size):
-            kept[c], deviations[c] = deviations[c], deviations[c] * stretch
-        set_bounds(rated, batches)
-        proposed = log_likelihoods(batches, unchanged, 1.0, after)
-        if proposed - current + gain + rng.standard_exponential() > 0:
-            current, before, after = proposed, after, before
-        else:
-            means[at], rated.sds[j] = mean, sd
-            for c in range(deviations.size):
-                deviations[c] = kept[c]
-
-    if sd_scale > 0:  # A step that leaves the population's distribution as it is.
-        angle, normals, gains = rng.random() * math.pi / 2, rated.work.scores, rated.sums[V]
-        fill_normals(rng, batches.bits, numbers(normals))
-        fill_uniforms(rng, batches.bits, numbers(uniforms))
-        for c in range(deviations.size):
-            kept[c] = deviations[c]
-            deviations[c] = math.cos(angle) * kept[c] + math.sin(angle) * rated.sds[j] * normals[c]
-        set_bounds(rated, batches)
-        log_likelihoods(batches, unchanged, 1.0, after)
-        numbers(gains)[:] = 0.0
-        for i, place in enumerate(rated.bin):
-            numbers(gains)[place] += after[i] - before[i]
-        for c in range(deviations.size):
-            own_gain = 0.0
-            for cell in range(gains.shape[1]):
-                for rating in range(gains.shape[2]):
-                    own_gain += gains[c, cell, rating]
-            deviations[c] = if_positive(exp(own_gain) - uniforms[c], deviations[c], kept[c])
-    set_bounds(rated, batches)

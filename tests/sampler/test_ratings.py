@@ -7,7 +7,7 @@ import pytest
 from oracles import NARROW, always_leap, disagreement, rating_model, rating_problem
 
 from sdtlib.sampler.calibration import calibrate, uniformity
-from sdtlib.sampler.chains import Sampler
+from sdtlib.sampler.chains import MAX_SWEEPS, Sampler
 from sdtlib.sampler.posterior import sample_problem
 
 PRM09 = Path(__file__).parents[3] / "shared/data/prm09.csv"
@@ -49,6 +49,7 @@ def test_every_parameter_is_calibrated(size, common, varying, points, sigma, lkj
 def test_leaps_leave_the_posterior_as_it_is(monkeypatch):
     problem = rating_problem(experiment(4, 12), ["signal"], CROSSED, 5, ["condition"], **NARROW)
     plain = fit(problem, 5000, effects=True)
+    monkeypatch.setattr("sdtlib.sampler.chains.TRIALS_PER_CALL", 10_000)  # to have past draws soon
     always_leap(monkeypatch)
     assert disagreement(plain, fit(problem, 5000, effects=True)).abs().max(axis=None) < 4.5
 
@@ -84,6 +85,17 @@ def test_one_observer_matches_decarlos_estimates():
         assert posterior[name].std() == pytest.approx(error, rel=0.1)
     gaps = np.exp(posterior["log_gap"]).mean(["chain", "draw"])
     assert gaps.to_numpy() == pytest.approx(np.diff([-0.533, 0.204, 0.71, 1.366, 2.294]), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    "count",
+    [[900, 60, 30, 8, 2, 0, 0, 1, 3, 6, 40, 950], [0, 0, 500, 500, 0, 0, 0, 0, 100, 900, 0, 0]],
+    ids=["near ceiling", "two ratings"],
+)
+def test_one_observer_converges_where_sigma_trades_off_against_dprime(count):
+    table = pd.DataFrame({"signal": np.repeat([-0.5, 0.5], 6), "rating": [*range(6)] * 2})
+    posterior = fit(rating_problem(table.assign(count=count), ["signal"], {}, 6))["posterior"]
+    assert posterior.attrs["sweeps"] < MAX_SWEEPS
 
 
 @pytest.mark.parametrize("kind", ["twenty", "ends only", "one rating", "perfect", "one odd person"])
