@@ -8,7 +8,8 @@ QUICK = ["sdt_primer", "decision_theory", "davis_experiment", "joint_model", "co
 
 
 def test_no_run_crashes_or_talks_nonsense(tmp_path):
-    command = [sys.executable, "-m", "sdtlib", "vary", *QUICK, "--runs", "2", "--out", tmp_path]
+    sdt = [sys.executable, "-c", "from sdtlib.cli import main; raise SystemExit(main())"]
+    command = [*sdt, "vary", *QUICK, "--runs", "2", "--out", tmp_path]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
     assert done.returncode == 0, done.stderr
     proofs = {name: (tmp_path / f"{name}.md").read_text(encoding="utf-8") for name in QUICK}
