@@ -88,7 +88,7 @@ def figure_caption(table: pd.DataFrame) -> str:
         parts.append("A triangle points to a value beyond it.")
     if "verdict" in table:
         parts.append(
-            "The other symbols give the verdict on equivalence under that prior; a grey one has none."
+            "Colours give the verdict on equivalence under that prior; grey is none."
         )
     if len(table.drop_duplicates(LABELS)) > MOST_PANELS:
         parts.append(f"Only the first {MOST_PANELS} effects are drawn.")
