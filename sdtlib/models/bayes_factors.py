@@ -12,14 +12,15 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaln, logsumexp, ndtr, ndtri, stdtrit
+from scipy.special import gammaln, logsumexp
 
 from sdtlib.base.errors import ConvergenceError
 from sdtlib.design.quantities import Quantity
+from sdtlib.models.induced_prior import InducedPrior
 from sdtlib.models.likelihood import Likelihood
 from sdtlib.models.model import Model
 from sdtlib.models.own_priors import Prior
-from sdtlib.models.priors import as_arrays, log_density
+from sdtlib.models.priors import log_density
 
 #: Multiples of the test prior's width, for which a Bayes factor is found. 1 is in the middle.
 WIDTHS = 2 ** np.linspace(-2, 2, 9)
@@ -39,8 +40,10 @@ FAR = 3
 FEWEST_DRAWS, MOST_DRAWS, MOST_RUNS = 400, 1500, 16
 #: A run is of no use if its weights leave less than this share of its draws.
 LEAST_EFFECTIVE = 0.05
-#: The range of a `Likelihood`'s roughness, and the kurtosis that normal draws may show by chance.
-ROUGHNESS, KURTOSIS_NOISE = (0.06, 0.4), 0.15
+#: The range of a `Likelihood`'s roughness. Only a skewed one, as at ceiling, can be rougher.
+LEAST_ROUGH, MOST_ROUGH = 0.06, 0.4
+#: The kurtosis that normal draws may show by chance.
+KURTOSIS_NOISE = 0.15
 
 
 @dataclass(eq=False)
@@ -55,8 +58,8 @@ class NullTest:
         The first as a linear function of the second. That is exact for all but dₐ.
     population_priors
         Those that the draws were made under.
-    used, parameters, loadings, fitted
-        The places of the parameters that the quantities depend on, and their part of those three.
+    used, fitted
+        The places of the parameters that the quantities depend on, and the prior that they give.
     """
 
     model: Model
@@ -69,18 +72,18 @@ class NullTest:
     runs: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
-        self.offset = self.values.mean(axis=0) - self.slopes @ self.population.mean(axis=0)
+        offset = self.values.mean(axis=0) - self.slopes @ self.population.mean(axis=0)
         sizes = np.linalg.norm(self.slopes, axis=0) * self.population.std(axis=0)
         self.used = np.flatnonzero(sizes > 1e-6 * sizes.max()).tolist()
-        self.fitted = [self.population_priors[j] for j in self.used]
-        self.loadings, self.parameters = self.slopes[:, self.used], self.population[:, self.used]
+        priors = [self.population_priors[place] for place in self.used]
+        self.fitted = InducedPrior(priors, self.slopes[:, self.used], offset)
 
     def untied(self, rng: np.random.Generator) -> Self:
         """The same test from a new run, if the effect's own prior kept the fit's draws far from 0.
 
         Such draws say little about the likelihood there, and a wide prior's say much.
         """
-        place = self.used[np.argmax(abs(self.loadings[0]))]
+        place = self.used[np.argmax(abs(self.fitted.loadings[0]))]
         own, first = self.population_priors[place], self.quantities[0]
         alone = len(self.used) == 1 or (first.measure == "d_a" and not first.at)
         if not alone or abs(own.mean) < FAR * own.scale or self.model.sweep_cost == math.inf:
@@ -96,17 +99,6 @@ class NullTest:
         return replace(self, values=values, population=population, population_priors=priors)
 
     @cached_property
-    def obstacle(self) -> str:
-        """Why there is no Bayes factor; empty, if there is one."""
-        if any(prior.scale == math.inf for prior in self.fitted):
-            return "the prior is flat"
-        if len(self.fitted) > 1 and all(prior.sign for prior in self.fitted):
-            signs = self.loadings * [prior.sign for prior in self.fitted]
-            if (signs > 0).all() or (signs < 0).all():
-                return "the one-sided priors rule out 0"
-        return ""
-
-    @cached_property
     def lower_bounds(self) -> np.ndarray:
         """At each width, the log Bayes factor if the posterior's tails were heavier than they look.
 
@@ -120,7 +112,7 @@ class NullTest:
         at_zero -= np.linalg.slogdet(shape)[1] / 2
         at_zero -= (nu + size) / 2 * np.log1p(mean @ np.linalg.solve(shape, mean))
         values = np.vstack([np.zeros(size), self.values[:: max(1, len(centred) // 200)]])
-        fitted = self.fitted_density(values).sum(axis=1)
+        fitted = self.fitted.log_density(values).sum(axis=1)
         ratios = np.array([log_density(prior, values[1:]).sum(axis=1) for prior in self.priors])
         ratios = logsumexp(ratios + fitted[0] - fitted[1:], axis=1) - np.log(len(values))
         return ratios - at_zero - np.log(SURE)
@@ -137,30 +129,22 @@ class NullTest:
         distance = np.linalg.norm(self.values.mean(axis=0)) / np.sqrt((centred**2).mean())
         if distance > 4 and self.lower_bounds[STATED] > np.log(LARGEST):
             return None
-        curve = Likelihood(self.values, self._normal.scale, self.priors[0].scale, self._roughness)
+        curve = Likelihood(
+            self.values, self.fitted.normal.scale, self.priors[0].scale, self._roughness
+        )
         if np.linalg.norm(self.values.mean(axis=0)) > FURTHEST * curve.unit:
             return None
-        self._fitted_mass = curve.log_mass(self.fitted_density(curve.points), self._normal.scale)
+        self._fitted_mass = curve.log_mass(
+            self.fitted.log_density(curve.points), self.fitted.normal.scale
+        )
         self._test_masses = np.array([self._mass(curve, prior) for prior in self.priors])
         curve.add(curve.bins(self.values), np.ones(len(self.values)), self._fitted_mass)
         return curve
 
-    def fitted_density(self, values: np.ndarray) -> np.ndarray:
-        """The log density of a quantity under the priors that the model was fitted with."""
-        if len(self.quantities) > 1 or all(p.nu == math.inf and not p.sign for p in self.fitted):
-            return log_density(self._normal, values)
-        parts = [p.times(a) for p, a in zip(self.fitted, self.loadings[0], strict=True)]
-        widest = parts.pop(int(np.argmax([part.scale for part in parts])))
-        if not parts:
-            return log_density(widest, values)
-        rng = np.random.default_rng(0)
-        rest = self.offset + sum(rng.permutation(_quantiles(part)) for part in parts)
-        return logsumexp(log_density(widest, values[..., None] - rest), axis=-1) - np.log(len(rest))
-
     @property
     def need(self) -> float:
         """The error, in multiples of what is allowed; 0, if no more sampling would be of use."""
-        if self.obstacle or not self.likelihood or self.runs >= MOST_RUNS:
+        if self.fitted.obstacle or not self.likelihood or self.runs >= MOST_RUNS:
             return 0
         logs, errors = self.log_bayes_factors()
         wanted = abs(logs) - SURE * errors < np.log(LARGEST)
@@ -178,7 +162,7 @@ class NullTest:
         anchor = self._best_anchor(curve, 4 * draws)
         mass = self._mass(curve, anchor)
         mass[self._fitted_mass == -np.inf] = -np.inf
-        proposal = self._independent(anchor, curve.shares(mass) @ curve.points)
+        proposal = self.fitted.moved_to(anchor, self._settled(curve.shares(mass) @ curve.points))
         priors = list(self.population_priors)
         for place, prior in zip(self.used, proposal, strict=True):
             priors[place] = prior
@@ -193,7 +177,7 @@ class NullTest:
         logs = np.full(len(bins), -np.inf)
         logs[inside] = mass[bins[inside]] - self._fitted_mass[bins[inside]]
         parameters = self.model.population(drawn)[:, self.used].T
-        for column, fitted, proposed in zip(parameters, self.fitted, proposal, strict=True):
+        for column, fitted, proposed in zip(parameters, self.fitted.priors, proposal, strict=True):
             logs += log_density(fitted, column) - log_density(proposed, column)
         weights = np.exp(logs - logs.max()) if inside.any() else np.zeros(len(bins))
         if weights.mean() ** 2 > LEAST_EFFECTIVE * (weights**2).mean():
@@ -218,16 +202,8 @@ class NullTest:
         df = len(self.quantities) * min((len(g.categories) for g in groups), default=math.inf)
         skewness, kurtosis = self._shape
         oblong = np.log(np.linalg.eigvalsh(np.atleast_2d(np.cov(self.values.T)))).std()
-        return np.clip(max(1.4 / df**0.5, skewness, kurtosis - KURTOSIS_NOISE, oblong), *ROUGHNESS)
-
-    @cached_property
-    def _normal(self) -> Prior:
-        """A quantity's prior in the fit, if those of the parameters were all normal."""
-        fitted = as_arrays(self.fitted)
-        variance = (self.loadings**2 @ fitted["scale"] ** 2).mean()
-        return Prior(
-            mean=(self.offset + self.loadings @ fitted["mean"]).mean(), scale=variance**0.5
-        )
+        smooth = min(max(1.4 / df**0.5, kurtosis - KURTOSIS_NOISE, oblong), MOST_ROUGH)
+        return max(LEAST_ROUGH, smooth, 2 * skewness)
 
     @staticmethod
     def _mass(curve: Likelihood, prior: Prior) -> np.ndarray:
@@ -256,28 +232,11 @@ class NullTest:
 
         return min(anchors, key=variance)
 
-    def _independent(self, anchor: Prior, centre: float) -> list[Prior]:
-        """Independent priors for the parameters that do nearly what an anchor on their sum would.
-
-        They pull as hard as it does, at the point where the run is expected to settle.
-        """
-        fitted, loadings, normal = as_arrays(self.fitted), self.loadings, self._normal
-        precision = np.diag(fitted["scale"] ** -2.0)
-        precision += loadings.T @ loadings * (anchor.scale**-2 - normal.scale**-2)
-        pull = (anchor.mean - self.offset) / anchor.scale**2
-        pull -= (normal.mean - self.offset) / normal.scale**2
-        pull = fitted["mean"] / fitted["scale"] ** 2 + pull @ loadings
-        mean = self.values.mean(axis=0)
-        moved = -mean if len(mean) > 1 else centre - mean
-        follows = np.linalg.lstsq(self.values - mean, self.parameters, rcond=None)[0]
-        settled = self.parameters.mean(axis=0) + moved @ follows
-        own = np.maximum(np.diag(precision), 1e-6)
-        means = settled + (pull - precision @ settled) / own
-        # Rounded, or the last digit of a sum would change the whole run from machine to machine.
-        return [
-            Prior(mean=float(f"{m:.4g}"), scale=float(f"{s:.4g}"), sign=prior.sign)
-            for m, s, prior in zip(means, own**-0.5, self.fitted, strict=True)
-        ]
+    def _settled(self, position: float) -> np.ndarray:
+        """The parameters that go with one effect at a position, or with several at 0."""
+        mean, parameters = self.values.mean(axis=0), self.population[:, self.used]
+        follows = np.linalg.lstsq(self.values - mean, parameters, rcond=None)[0]
+        return parameters.mean(axis=0) + (-mean if len(mean) > 1 else position - mean) @ follows
 
 
 def refine(tiers: Sequence[Sequence[NullTest]], sweeps: float, rng: np.random.Generator) -> None:
@@ -292,13 +251,3 @@ def refine(tiers: Sequence[Sequence[NullTest]], sweeps: float, rng: np.random.Ge
             draws = int(np.clip(sweeps / (8 * len(waiting)), FEWEST_DRAWS, MOST_DRAWS))
             sweeps -= test.refine(rng, draws)
             needs[test] = test.need
-
-
-def _quantiles(prior: Prior, count: int = 1000) -> np.ndarray:
-    """Values that stand for equal shares of a prior."""
-    shares = (np.arange(count) + 0.5) / count
-    if prior.sign:
-        kept = ndtr(prior.sign * prior.mean / prior.scale)
-        return prior.mean - prior.sign * prior.scale * ndtri(shares * kept)
-    standard = stdtrit(prior.nu, shares) if prior.nu < math.inf else ndtri(shares)
-    return prior.mean + prior.scale * standard

@@ -75,6 +75,8 @@ class Evidence:
         model = self.fit.model
         rope = model.settings.rope if rope is None else SETTINGS["rope"].check("rope", rope)
         table = self.fit.estimates(self.by_condition)
+        taken = (*COLUMNS, "rope", "p_rope", "verdict")  # A factor may be called one of these.
+        table = table.rename(columns={name: f"{name}_level" for name in taken})
         table = table.join(_table(self._results()[: len(table)]))
         if not rope:
             return table
@@ -121,7 +123,7 @@ class Evidence:
         if not (draws and model.population_priors):
             reason = f"the {model.method.noun} does not give one" if draws else NO_POSTERIOR
             return [reason] * len(hypotheses)
-        parameters = model.population(draws)
+        parameters, priors = model.population(draws), model.population_priors
         if len(parameters) < max(MIN_ESS, 2 * parameters.shape[1]):
             return [FEW_DRAWS] * len(hypotheses)
         values = self.fit.draws([quantity for some in hypotheses for quantity in some])
@@ -132,16 +134,8 @@ class Evidence:
             own = slice(end, end := end + len(some))
             if some[0].measure in TESTED:
                 prior = prior_to_test(model, some[0])
-                test = NullTest(
-                    model,
-                    some,
-                    prior,
-                    values[:, own],
-                    parameters,
-                    slopes[own],
-                    model.population_priors,
-                )
-                tests.append(test.obstacle or test)
+                test = NullTest(model, some, prior, values[:, own], parameters, slopes[own], priors)
+                tests.append(test.fitted.obstacle or test)
             else:
                 tests.append(NO_NULL)
         return tests
@@ -216,7 +210,7 @@ def _posterior(test: NullTest, prior: Prior) -> dict[str, float]:
         return {}
     values = test.values[:, 0]
     points = np.linspace(values.min(), values.max(), 100)
-    logs = log_density(prior, values) - np.interp(values, points, test.fitted_density(points))
+    logs = log_density(prior, values) - np.interp(values, points, test.fitted.log_density(points))
     if logs.max() == -np.inf:
         return {}
     weights = np.exp(logs - logs.max())

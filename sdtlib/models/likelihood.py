@@ -176,7 +176,8 @@ class Likelihood:
     def _penalised(self, roughness: float) -> np.ndarray:
         count = len(self._knots)
         third = np.diff(np.eye(count, count + 1), 3, axis=0) / (roughness * SPACING**2.5)
-        rows = [third, np.eye(1, count + 1, count) / roughness, 1e-4 * np.eye(count + 1)]
+        bend = np.eye(1, count + 1, count) / max(roughness, 1 / self.size)
+        rows = [third, bend, 1e-4 * np.eye(count + 1)]
         if self.size > 1:  # An average over spheres is level at 0.
             rows.append(1000 * np.diff(self._columns(np.array([-0.1, 0.1]) * self.unit), axis=0))
         return np.vstack(rows).T @ np.vstack(rows)
