@@ -211,6 +211,8 @@ class _Writer:
 
     def overall(self, test: Any, rows: list[Any]) -> Finding:
         """A term of several contrasts: its test, and then the contrasts that bear it out."""
+        if abs(test.p - ALPHA) < _margin(self.fit):
+            return self.borderline(test)
         found = bool(test.p < ALPHA)
         claim = self.claim(test.effect, test.term, found, np.isfinite(test.p))
         finding = Finding(
@@ -224,6 +226,14 @@ class _Writer:
             none = f"No single contrast {self.tense('is')} clear"
             return replace(finding, evidence=f"{finding.evidence}. {none}")
         return self.naming(finding, "Contrasts whose interval excludes 0", clear)
+
+    def borderline(self, test: Any) -> Finding:
+        """A term whose test another seed could decide the other way."""
+        name = effect_label(Quantity(test.effect, {}).measure)
+        claim = f"The {self.effect_name(test.term)} on {name} {self.tense('is borderline')}"
+        close = f"within Monte Carlo error of {f'{ALPHA:g}'.removeprefix('0')}"
+        evidence = f"{overall_words(test)}, {close}{evidence_words(test)}"
+        return Finding(claim, evidence, test.effect, test.term, False)
 
     def with_simple_effects(self, finding: Finding) -> Finding:
         """An interaction that was found, with one predictor's effect at each level of the rest."""
@@ -316,6 +326,11 @@ class _Writer:
         """A phrase that begins with its verb."""
         verb, *rest = phrase.split(" ")
         return " ".join([PAST[verb], *rest]) if self.paper else phrase
+
+
+def _margin(fit: Fit) -> float:
+    """Two Monte Carlo standard errors of a posterior's p near α; 0 for a classical test."""
+    return 2 * (ALPHA * (1 - ALPHA) / fit.diagnostics.get("min_ess_tail", np.inf)) ** 0.5
 
 
 def _slicing_order(predictor: Predictor) -> int:

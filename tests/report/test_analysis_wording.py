@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 import sdtlib
+from sdtlib.analysis.findings import findings
 from sdtlib.base.markup import interval, number, unescape
 from sdtlib.base.paths import book_root
 from sdtlib.report import analysis_tables as tables
@@ -112,6 +113,23 @@ def test_an_interaction_comes_with_its_test_and_its_simple_effects(analysis_of):
     assert re.search(r"d′ rose with span: slope per unit of span = 0\.0[4-8]\d, ", text)
     assert "No effect of task on c" in text and "d′ with span, r = 0." in text
     assert "those of c were age and span" in text
+
+
+@pytest.mark.parametrize(
+    ("p", "claim"),
+    [
+        (0.02, "d′ differs by task"),
+        (0.048, "The effect of task on d′ is borderline"),
+        (0.052, "The effect of task on d′ is borderline"),
+        (0.09, "d′ is not shown to differ by task"),
+    ],
+)
+def test_no_seed_decides_an_overall_test(analysis_of, monkeypatch, p, claim):
+    analysis = analysis_of("interaction")
+    tests = analysis.fit.overall_evidence().assign(p=p)
+    monkeypatch.setattr(sdtlib.Fit, "overall_evidence", lambda _: tests)
+    stated = findings(analysis.fit, analysis.sigma_ranges.iloc[:0])
+    assert claim in [finding.claim for finding in stated]
 
 
 def test_point_estimates_say_which_slopes_they_lack(analysis_of):
