@@ -87,9 +87,7 @@ def figure_caption(table: pd.DataFrame) -> str:
     if table["bf10_note"].isin([LOWER, UPPER]).any() or (table["bf10"] > LARGEST).any():
         parts.append("A triangle points to a value beyond it.")
     if "verdict" in table:
-        parts.append(
-            "Colours give the verdict on equivalence under that prior; grey is none."
-        )
+        parts.append("Colours give the verdict on equivalence under that prior; grey is none.")
     if len(table.drop_duplicates(LABELS)) > MOST_PANELS:
         parts.append(f"Only the first {MOST_PANELS} effects are drawn.")
     return sentences(*parts)
