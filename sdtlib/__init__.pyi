@@ -13,6 +13,7 @@ from .models.fit import Fit as Fit
 from .models.fit import fit as fit
 from .models.fit import fit_ratings as fit_ratings
 from .models.fit import point_estimates as point_estimates
+from .models.methods import register_model as register_model
 from .models.point import participant_measures as participant_measures
 from .reading.counts import read_counts as read_counts
 from .reading.trials import read_trials as read_trials
@@ -23,6 +24,7 @@ from .study.goal import Goal as Goal
 from .study.planning import plan as plan
 from .study.simulation_study import load_study as load_study
 from .study.simulation_study import power as power
+from .theory.choice import choice_dprime as choice_dprime
 from .theory.measures import measures as measures
 from .theory.measures import rates as rates
 from .theory.roc import fit_roc as fit_roc

@@ -34,6 +34,7 @@ from sdtlib.report import (
     people_wording,
     rating_wording,
     slope_plots,
+    task_wording,
 )
 from sdtlib.report.source import find_analysis
 
@@ -86,6 +87,9 @@ if slope_plots.sloped(analysis.fit):
         headline.slopes_caption(analysis),
         "A row of panels for each covariate, with straight lines inside shaded bands.",
     )
+
+# %%
+say(task_wording.further_models(analysis))
 
 # %%
 if analysis.ratings:
@@ -218,7 +222,7 @@ table(
     people_wording.participants_caption(analysis),
     data=analysis.participants,
 )
-if not analysis.fit.model.method.needs_ratings:
+if not analysis.fit.model.method.needs_ratings and "beta" in analysis.participants:
     figure(
         plots.roc_space(analysis),
         "analysis_roc",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import bdtr, ndtri
 
 from sdtlib.base.standards import ALPHA, INTERVAL
 from sdtlib.design.coding import responses
@@ -12,12 +12,21 @@ from sdtlib.design.quantities import effect_label
 from sdtlib.models.fit import Fit
 from sdtlib.models.point import participant_measures
 from sdtlib.reading.values import quote
+from sdtlib.theory.definitions import alternatives
 
 REPLICATES = 200
 
 
-def reversals(trials: pd.DataFrame) -> list[str]:
+def reversals(trials: pd.DataFrame, task: str = "yesno") -> list[str]:
     """Warnings that everybody, or somebody, does worse than guessing could explain."""
+    if "signal" not in trials:
+        correct = responses(trials)
+        if bdtr(correct.sum(), len(correct), 1 / alternatives(task)) > ALPHA / 2:
+            return []
+        return [
+            f"Only {correct.mean():.0%} of the choices are correct, which is below guessing. Check "
+            "the value given for --accuracy, and the number of alternatives in --task."
+        ]
     own = participant_measures(
         pd.DataFrame(dict(trials[["participant", "signal", "response"]].items()))
     )
@@ -66,6 +75,7 @@ def ceilings(fit: Fit) -> list[str]:
         kind = "signal" if is_signal else "noise"
         pairs = zip(coding.factors, coding.levels[condition], strict=True)
         levels = [f.levels[level] for f, level in pairs if f.applies in ("both", kind)]
+        kind = "the" if coding.accuracy_alone else kind
         kinds.append(f"{kind} trials in '{', '.join(levels)}'" if levels else f"{kind} trials")
     warning = (
         f"The answer was always the same on {' and on '.join(kinds)}. The data then set only a "
@@ -76,6 +86,8 @@ def ceilings(fit: Fit) -> list[str]:
 
 def gaps(participants: pd.DataFrame, correction: str) -> list[str]:
     """Notes on rates that are missing, or at 0 or 1."""
+    if "raw_hit_rate" not in participants:
+        return []
     raw, notes = participants[["raw_hit_rate", "raw_false_alarm_rate"]], []
     if (missing := raw.isna().any(axis=1)).any():
         notes.append(
@@ -98,10 +110,14 @@ def gaps(participants: pd.DataFrame, correction: str) -> list[str]:
 def predictions(fits: Sequence[Fit], seed: int) -> pd.DataFrame:
     """Each feature as ``observed``, and its 95% range in the data that each fit replicates."""
     trials, coding = fits[0].model.trials, fits[0].coding
+    signal = coding.cell % 2 == 1
+    kinds = (
+        {"success": signal} if coding.accuracy_alone else {"hit": signal, "false-alarm": ~signal}
+    )
     groups = {
         (name, rate): (levels.codes[among], among)
         for name, levels in coding.groups.items()
-        for rate, among in (("hit", coding.cell % 2 == 1), ("false-alarm", coding.cell % 2 == 0))
+        for rate, among in kinds.items()
     }
 
     def features(yes: np.ndarray) -> dict[str, float]:

@@ -21,6 +21,8 @@ from sdtlib.models.summary import side
 #: A finding names at most this many contrasts, and as many simple effects.
 MOST_CONTRASTS = 6
 NO_SPREAD = "the participants' scores are too few, or too alike, to show any spread"
+#: Measures that cannot be 0 in their models, so that an interval above 0 shows nothing.
+BOUNDED = {"recollection": "The chance of recollection", "tau": "The threshold of difference"}
 PAST = {
     "is": "was", "are": "were", "shows": "showed", "varies": "varied", "differs": "differed",
     "interact": "interacted", "rises": "rose", "falls": "fell", "cannot": "could not",
@@ -43,6 +45,8 @@ class Finding:
         Whether it was found, but would not be under some plausible σ.
     named
         The rows of `Fit.estimates` that the evidence quotes.
+    tested
+        False, if it only describes.
     """
 
     claim: str
@@ -52,6 +56,7 @@ class Finding:
     found: bool
     depends_on_sigma: bool = False
     named: tuple[int, ...] = ()
+    tested: bool = True
 
     @property
     def measure(self) -> str:
@@ -126,6 +131,8 @@ def leanings(fit: Fit) -> tuple[str, str]:
     """The answers that a positive and a negative c favour."""
     if fit.model.settings.task == "2afc":
         return "the second alternative", "the first alternative"
+    if fit.model.settings.task == "same-different":
+        return '"same"', '"different"'
     return '"no"', '"yes"'
 
 
@@ -155,6 +162,8 @@ class _Writer:
             marginal = [row for row in every if not row.at]
             if not term:
                 result += map(self.average, marginal)
+            elif term in self.fit.model.untested:
+                result += [self.described(marginal)] if marginal else []
             elif len(marginal) == count == 1:
                 result.append(self.with_simple_effects(self.contrast(marginal[0])))
             elif (effect, term) in tests:
@@ -168,7 +177,10 @@ class _Writer:
         return list(table[(table["effect"] == effect) & (table["term"] == term)].itertuples())
 
     def average(self, row: Any) -> Finding:
-        null = 1 if row.effect == "sigma" else 0
+        if row.effect in BOUNDED:
+            claim = f"{BOUNDED[row.effect]} {self.tense('is estimated')}"
+            return Finding(claim, self.value(row), row.effect, "", False, named=(row.Index,))
+        null = 1 if row.effect in ("sigma", "m_ratio") else 0
         direction = side(row.low - null, row.high - null) if null else shown_side(self.fit, row)
         no, yes = leanings(self.fit)
         subject, above, neither, below = {
@@ -184,8 +196,14 @@ class _Writer:
                 "is not shown to vary more on either kind of trial",
                 "varies less on signal trials than on noise trials",
             ),
+            "m_ratio": (
+                "Confidence",
+                "is more informative than d′ predicts",
+                "is not shown to be more or less informative than d′ predicts",
+                "is less informative than d′ predicts",
+            ),
             self.fit.model.measures[0]: (
-                "Sensitivity",
+                "Familiarity" if "recollection" in self.fit.model.measures else "Sensitivity",
                 "is better than guessing",
                 "is not shown to differ from guessing",
                 "is below guessing",
@@ -199,6 +217,16 @@ class _Writer:
         # Only where an average may be 0 does it matter whether there is evidence that it is.
         evidence = self.value(row) if direction else self.value(row) + evidence_words(row)
         return Finding(claim, evidence, row.effect, "", bool(direction), named=(row.Index,))
+
+    def described(self, rows: list[Any]) -> Finding:
+        """A comparison of different items, by a model that takes no account of their sampling."""
+        effect, term = rows[0].effect, rows[0].term
+        name = effect_label(Quantity(effect, {}).measure)
+        verb = self.tense("is not tested")
+        claim = f"The {self.effect_name(term)} on {name} {verb}, since the items differ too"
+        return self.naming(
+            Finding(claim, "", effect, term, False, tested=False), "for these items", rows
+        )
 
     def contrast(self, row: Any) -> Finding:
         direction = shown_side(self.fit, row)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from sdtlib.analysis import own_fits
 from sdtlib.design.coding import responses
 from sdtlib.design.predictors import Covariate
 from sdtlib.models.fit import Fit
@@ -25,7 +26,12 @@ def by_condition(fit: Fit, model: Fit | None, group: str) -> pd.DataFrame:
     if settings.task == "2afc":
         scores[["dprime", "dprime_se"]] *= settings.scale("dprime")
         scores["auc"] = rates(scores["dprime"] * 2**0.5, 0)[0]
-    table = table.rename(columns=lambda name: _free(name, scores)).join(scores)
+    if fit.model.method.definition and group == "participant":
+        scores = scores[own_fits.RAW_RATES].join(own_fits.of_definition(fit, table))
+    elif settings.task == "same-different":
+        scores = scores[own_fits.RAW_RATES]
+    table = table.rename(columns=lambda name: _free(name, scores))
+    table = own_fits.of_choices(fit, table) if coding.accuracy_alone else table.join(scores)
     if model and model.has_levels(group):
         table = with_model_values(table, model, group)
     appearance = pd.Index(trials[group].unique()).get_indexer(table[group])

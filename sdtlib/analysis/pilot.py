@@ -23,9 +23,9 @@ UNKNOWN = "NOT ESTIMATED"
 def pilot_fields(analysis: Analysis) -> Fields | None:
     """The design that the data suggest, or None if no fit has estimated the variability."""
     fit = analysis.bayesian
-    if fit is None or (
-        fit.method not in ("glmm", "hierarchical", "ratings") and analysis.coding.varying
-    ):
+    if fit is None or fit.model.method.definition or fit.coding.accuracy_alone:
+        return None
+    if fit.method not in ("glmm", "hierarchical", "ratings") and analysis.coding.varying:
         return None
     if len(fit.coding.predictors) > 1 or fit.coding.covariates:
         return None

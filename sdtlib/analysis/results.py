@@ -12,6 +12,7 @@ from sdtlib.analysis import checks, individuals, unknown_sigma
 from sdtlib.analysis.evidence_wording import imprecise
 from sdtlib.analysis.findings import Finding, findings
 from sdtlib.analysis.ratings import Ratings
+from sdtlib.analysis.roc_shape import RocShape, roc_shape
 from sdtlib.design.coding import Coding
 from sdtlib.models import printing
 from sdtlib.models.fit import DIAGNOSTICS, Fit
@@ -129,7 +130,9 @@ class Analysis:
     def sigma_ranges(self) -> pd.DataFrame:
         """For each yes/no effect on d′ that comes with one on c, the σ for which it holds."""
         settled = self.sigma_known or self.settings.task != "yesno"
-        return unknown_sigma.ranges(None if settled else self.fit)
+        return unknown_sigma.ranges(
+            None if settled or self.fit.method == "dual_process" else self.fit
+        )
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -137,9 +140,23 @@ class Analysis:
         return findings(self.fit, self.sigma_ranges)
 
     @cached_property
+    def further_findings(self) -> dict[str, list[Finding]]:
+        """Those of each other model of responses, whose measures no other method has."""
+        return {
+            method: findings(fit, unknown_sigma.ranges(None))
+            for method, fit in self.fits.items()
+            if fit.model.method.definition and fit is not self.fit
+        }
+
+    @cached_property
+    def roc_shape(self) -> RocShape | None:
+        """Dual process against unequal variance, if both were fitted."""
+        return roc_shape(self.fits, self.seed)
+
+    @cached_property
     def ratings(self) -> Ratings | None:
         """The ROCs, and the unequal-variance model's tables, if the trials have a ``rating``."""
-        if "rating" not in self.data.trials:
+        if "rating" not in self.data.trials or self.settings.task != "yesno":
             return None
         return Ratings(count_ratings(self.data.trials, self.coding), self.fits.get("ratings"))
 
@@ -157,7 +174,10 @@ class Analysis:
     @cached_property
     def warnings(self) -> list[str]:
         """What may make the results wrong, in sentences."""
-        found = [*checks.reversals(self.data.trials), *checks.ceilings(self.fit)]
+        found = [
+            *checks.reversals(self.data.trials, self.settings.task),
+            *checks.ceilings(self.fit),
+        ]
         return [*self.data.warnings, *found, *self.problems]
 
     @cached_property
@@ -167,6 +187,7 @@ class Analysis:
         unfitted = self.ratings.notes if self.ratings else []
         return [
             *self.data.notes,
+            *(caveat for fit in self.fits.values() for caveat in fit.model.caveats),
             *checks.unidentified(self.fit),
             *gaps,
             *unfitted,

@@ -43,7 +43,8 @@ def analyze(
         By default trials get ``point``, ``glm``, ``glmm_intercepts`` and ``glmm``. Counts get
         ``point`` and Liu's ``hierarchical`` model, and ``glmm`` if people served in several
         conditions, since her model cannot pair them. A ``rating`` column adds ROCs and, unless
-        ``point`` is the only method, ``ratings``.
+        ``point`` is the only method, ``ratings``. Forced choice from accuracy alone gets ``point``
+        and ``glmm``, and ``task="same-different"`` both of its rules, ``differencing`` first.
     dprime, criterion
         Formulas, as for `fit`.
     settings
@@ -62,8 +63,8 @@ def analyze(
         rows = {"source": "the DataFrame", "outcome": USED, "rows": len(data), "first_row": 2}
         data = Reading(data, pd.DataFrame([rows]))
     coding = code(data.trials, dprime, criterion)
-    _check(data, coding, settings)
     chosen = _choose(data, coding, methods, settings)
+    _check(data, coding, chosen, settings)
     expected = _recommend(data, coding, chosen, bool(settings.get("prior")))
     brief = settings | {"bf_effort": OTHERS_EFFORT * settings.get("bf_effort", Settings.bf_effort)}
     models = [_model(data, coding, m, settings if m == expected else brief) for m in chosen]
@@ -93,15 +94,18 @@ def analyze(
     return Analysis(data, fits, best, seed, "signal_sd" in settings, tuple(problems))
 
 
-def _check(data: Reading, coding: Coding, settings: dict[str, Any]) -> None:
+def _check(data: Reading, coding: Coding, chosen: list[str], settings: dict[str, Any]) -> None:
     """Refuse what was asked for and could not be used."""
     used = [predictor.name for predictor in coding.predictors]
     if data.trials.attrs and (idle := [name for name in declared(data.trials) if name not in used]):
         raise InputError(f"'{idle[0]}' is in neither formula. Add it to one, or leave it out.")
     if "rating" in data.trials:
         rated(data.trials)
-        if settings.get("task") == "2afc":
-            raise InputError("Ratings are analysed for yes/no tasks only. Leave them out for 2afc.")
+        if settings.get("task") == "2afc" and "metad" not in chosen:
+            raise InputError(
+                "ROCs are fitted for yes/no tasks only. For 2afc, leave the ratings out, or add "
+                "metad to --methods."
+            )
         if "signal_sd" in settings:
             raise InputError("With ratings σ is estimated. Leave out the ratings, or --signal-sd.")
 
@@ -110,11 +114,17 @@ def _choose(
     data: Reading, coding: Coding, methods: Sequence[str] | None, settings: dict[str, Any]
 ) -> list[str]:
     liu = settings.get("priors") == "liu"
+    task, lone = settings.get("task", "yesno"), len(coding.groups["participant"].categories) == 1
     if methods is not None:
         chosen = check_methods(methods)
+    elif coding.accuracy_alone:
+        chosen = ["glmm"] if lone else ["point", "glmm"]
+    elif task == "same-different":
+        shared = any(predictor.applies != "both" for predictor in coding.predictors)
+        chosen = ["differencing"] if shared else ["differencing", "independent_observation"]
     elif not data.from_counts:
         chosen = [*DEFAULT_METHODS, "hierarchical"] if liu else list(DEFAULT_METHODS)
-    elif len(coding.groups["participant"].categories) == 1:
+    elif lone:
         chosen = ["point", "glm"]
     elif coding.covariates or any(coding.formulas.values()) or settings.get("prior"):
         chosen = ["point", "glmm"]
@@ -122,7 +132,12 @@ def _choose(
         chosen = ["point", "hierarchical", "glmm"] if _paired(coding) else ["point", "hierarchical"]
     if liu and "hierarchical" not in chosen:
         raise InputError("Liu's priors belong to her model: add hierarchical to --methods.")
-    if "rating" in data.trials and chosen != ["point"] and "ratings" not in chosen:
+    if (
+        "rating" in data.trials
+        and task == "yesno"
+        and chosen != ["point"]
+        and "ratings" not in chosen
+    ):
         chosen.append("ratings")
     return chosen
 
@@ -145,7 +160,10 @@ def _paired(coding: Coding) -> bool:
 
 
 def _recommend(data: Reading, coding: Coding, methods: list[str], own_priors: bool) -> str:
-    first = []
+    # A model of responses is there because its own measures are what was asked for.
+    first = [method for method in methods if METHODS[method].definition]
+    if first:
+        return first[0]
     if not coding.varying and "ratings" not in methods:
         first = ["glm"]
     elif data.from_counts and not _paired(coding) and not own_priors:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sdtlib.analysis import ratings
+from sdtlib.analysis import individuals, ratings
 from sdtlib.analysis.evidence_wording import bayes_factor_words, region_words
 from sdtlib.analysis.pilot import pilot_text
 from sdtlib.analysis.results import Analysis
@@ -44,6 +44,11 @@ def write(analysis: Analysis, folder: Path) -> None:
     tables = {name: getattr(analysis, name) for name in TABLES} | {"rows": analysis.data.rows}
     if analysis.ratings:
         tables |= {f"rating_{name}": getattr(analysis.ratings, name) for name in ratings.TABLES}
+    for method in analysis.further_findings:
+        fit = analysis.fits[method]
+        tables[f"{method}_participants"] = individuals.by_condition(fit, fit, "participant")
+    if analysis.roc_shape:
+        tables["roc_shape"] = analysis.roc_shape.table
     for name, table in tables.items():
         if len(table):
             write_csv(table, folder / f"{name}.csv")
@@ -118,6 +123,10 @@ def summary(analysis: Analysis) -> str:
     lines.append(f"Findings, by {analysis.recommended}:")
     lines += [f"  {finding}" for finding in analysis.findings]
     lines += filter(None, [bayes_factor_words(fit), region_words(fit)])
+    for method, found in analysis.further_findings.items():
+        lines += [f"Findings, by {method}:", *(f"  {finding}" for finding in found)]
+    if analysis.roc_shape:
+        lines.append(str(analysis.roc_shape))
     if analysis.ratings and not analysis.ratings.fit:
         lines.append("The ratings' ROC fits are in rating_participants.csv and rating_pooled.csv.")
     lines += [f"WARNING: {warning}" for warning in analysis.warnings]

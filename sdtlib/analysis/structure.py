@@ -60,7 +60,7 @@ def structure(coding: Coding) -> list[str]:
             f"{covariate.name} is a covariate of {kind or f'{covariate.applies} trial'}s, with a "
             f"mean of {covariate.mean:.4g} and an SD of {covariate.unit / 2:.3g} over the trials."
         )
-    if "item" in coding.groups:
+    if "item" in coding.groups and not coding.accuracy_alone:
         both, items = changing(coding, "item")
         roles = {0: "always signal or always noise", items: "both signal and noise"}
         if both in roles:

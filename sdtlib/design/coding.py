@@ -91,6 +91,14 @@ class Coding:
     formulas: dict[str, str | None]
     varying: dict[str, tuple[Term, ...]] = field(default_factory=dict)
 
+    @property
+    def accuracy_alone(self) -> bool:
+        """Whether the trials are forced choices, scored as right or wrong.
+
+        Each then counts as a signal trial, and there is no c.
+        """
+        return self.terms[0].measure == "dprime"
+
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
         return tuple(p for p in self.predictors if isinstance(p, Factor))
@@ -204,17 +212,24 @@ def code(trials: pd.DataFrame, dprime: str | None = None, criterion: str | None 
         raise InputError(f"The trials must be a DataFrame, not {type(trials).__name__}.")
     if len(trials) > MAX_TRIALS:
         raise InputError(f"The table has {len(trials):,} trials; the limit is {MAX_TRIALS:,}.")
-    signal = _column(trials, "signal", (-0.5, 0.5), (0, 1)) > 0
+    accuracy_alone = "signal" not in trials
+    if accuracy_alone and criterion is not None:
+        raise InputError("The trials have no 'signal', so there is no c to have a formula.")
+    signal = np.ones(len(trials), dtype=bool)
+    if not accuracy_alone:
+        signal = _column(trials, "signal", (-0.5, 0.5), (0, 1)) > 0
     groups = {
         name: pd.Categorical(_column(trials, name), ordered=True).remove_unused_categories()
         for name in GROUPS
         if name == "participant" or name in trials
     }
     for kind, among in (("signal", signal), ("noise", ~signal)):
-        if not among.any():
+        if not among.any() and not (accuracy_alone and kind == "noise"):
             raise InputError(f"The table has no {kind} trials, so no d′.")
 
     written = {"dprime": dprime, "criterion": criterion}
+    if accuracy_alone:
+        del written["criterion"]
     given = {name: parse(text) for name, text in written.items() if text is not None}
     names = [name for terms in given.values() for term in terms for name in term]
     offered = [name for name in declared(trials) if name in names or len(given) < len(written)]
@@ -227,7 +242,7 @@ def code(trials: pd.DataFrame, dprime: str | None = None, criterion: str | None 
     for factor in factors:
         cell = cell * len(factor.levels) + factor.values
 
-    terms = _terms(predictors, given)
+    terms = tuple(term for term in _terms(predictors, given) if term.measure in written)
     coding = Coding(groups, tuple(predictors), terms, 2 * cell + signal, written)
     if (count := len(coding.columns)) > MAX_COEFFICIENTS:
         raise InputError(f"The model has {count:,} coefficients; the limit is {MAX_COEFFICIENTS}.")

@@ -118,7 +118,7 @@ def _reach(
     if not missing.any():
         return "both", column
     for applies, shared in (("signal", ~signal), ("noise", signal)):
-        if (missing == shared).all():
+        if (missing == shared).all() and not shared.all():
             own = column.groupby(participant.to_numpy())
             # What never changes for a person describes their shared trials too.
             if (own.nunique() == 1).all():

@@ -5,7 +5,8 @@ for each covariate, or product of covariates, raised by one of its own units. A 
 its measures, such as d′, at every point. Conditions weigh the same, however many trials they have.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import combinations, product
@@ -16,11 +17,13 @@ import pandas as pd
 from sdtlib.design.coding import Coding, Term
 from sdtlib.design.identification import blind_directions
 from sdtlib.design.predictors import Covariate, Factor, Predictor
+from sdtlib.theory import definitions
+from sdtlib.theory.responses import STEP
 
 #: d′ and c as sums of the evidence's mean on noise trials and on signal trials.
 FROM_MEANS = {"dprime": np.array([-1.0, 1.0]), "criterion": np.array([-0.5, -0.5])}
 #: How each measure is printed.
-SYMBOLS = {"dprime": "d′", "criterion": "c", "d_a": "dₐ", "sigma": "σ", "a_z": "Az"}
+SYMBOLS = ChainMap({"accuracy": "Accuracy"}, definitions.LABELS)
 LABELS = ["effect", "term", "contrast", "at"]
 
 
@@ -121,9 +124,27 @@ class Grid:
         ]
         return reduce(np.kron, parts, np.array(steps, dtype=float))
 
+    def tangent(
+        self, measures: Callable[[np.ndarray], dict[str, np.ndarray]], linear: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Curved functions of what is linear in the design, whose second axis is the grid.
+
+        A raised point lies on the tangent, so that a slope is that at the covariates' means,
+        whatever their units.
+        """
+        if len(self.shifts) == 1:
+            return measures(linear)
+        base = np.concatenate([linear[:, : len(self.coding.conditions)]] * len(self.shifts), axis=1)
+        units = [np.prod([covariate.unit for covariate in raised[:1]]) for raised in self.shifts]
+        step = STEP * np.repeat(units, len(self.coding.conditions))
+        nudged = base + (linear - base) * step.reshape(-1, *[1] * (linear.ndim - 2))
+        at, near = measures(base), measures(nudged)
+        return {name: at[name] + (near[name] - at[name]) / step for name in at}
+
     def terms(self, measure: str) -> list[tuple[Predictor, ...]]:
-        """The terms of a measure's formula. All but c follow that of d′."""
-        own = "criterion" if measure == "criterion" else "dprime"
+        """The terms of a measure's formula. Most follow that of d′."""
+        parts = (part for model in definitions.DEFINITIONS.values() for part in model.parts)
+        own = next((part.follows for part in parts if part.name == measure), "dprime")
         return [t.predictors for t in self.coding.terms if t.measure == own and t.predictors]
 
     def effects(self, measures: Sequence[str]) -> list[Quantity]:

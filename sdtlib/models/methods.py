@@ -8,6 +8,8 @@ from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import SHARED, Parameter, check_all, declare
 from sdtlib.design.design import PARAMETERS
 from sdtlib.models.own_priors import OwnPrior, OwnPriors, parse_prior
+from sdtlib.theory.definitions import DEFINITIONS, LABELS, TASKS, alternatives
+from sdtlib.theory.responses import ResponseModel
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Method:
         Its subclass of `sdtlib.models.model.Model`; or ``"module:Class"``, to import when needed.
     needs_ratings
         Whether it models a ``rating`` and not just yes or no.
+    choice_model
+        Likewise ``model``, for forced choice from accuracy alone, if it can analyse that.
+    definition
+        The model of responses that it fits, if it is one of those.
     """
 
     name: str
@@ -29,11 +35,33 @@ class Method:
     noun: str
     model: Any
     needs_ratings: bool = False
+    choice_model: Any = None
+    definition: ResponseModel | None = None
 
-    def build(self, *arguments: Any) -> Any:
+    def suits(self, task: str, accuracy_alone: bool) -> bool:
+        """Whether it can analyse a task."""
+        if accuracy_alone:
+            return self.choice_model is not None
+        return task in (self.definition.tasks if self.definition else ("yesno", "2afc"))
+
+    def build(self, trials: Any, coding: Any, settings: "Settings") -> Any:
         """Its model of some trials, from the table, its coding and the settings."""
-        model = resolve_name(self.model) if isinstance(self.model, str) else self.model
-        return model(self, *arguments)
+        task, alone = settings.task, coding.accuracy_alone
+        if alone and not alternatives(task):
+            raise InputError(
+                "The trials have no 'signal'. Name it with --signal; or, if they are forced "
+                "choices scored as right or wrong, give the task, such as --task 4afc."
+            )
+        if alternatives(task) > 2 and not alone:
+            raise InputError(f"{task} is analysed from --accuracy alone. Leave out the signal.")
+        if not self.suits(task, alone):
+            others = ", ".join(name for name, m in METHODS.items() if m.suits(task, alone))
+            kind = f"{task} from accuracy alone" if alone else f"the task {task}"
+            raise InputError(f"The method {self.name} is not for {kind}. Choose from: {others}.")
+        model = self.choice_model if alone else self.model
+        return (resolve_name(model) if isinstance(model, str) else model)(
+            self, trials, coding, settings
+        )
 
 
 #: A method's place names its random stream in a study, so a new one goes last.
@@ -47,8 +75,22 @@ def register(method: Method) -> None:
     METHODS[method.name] = method
 
 
+def register_model(model: ResponseModel) -> None:
+    """Offer a model of responses to `sdtlib.fit_roc` and `sdtlib.Design`, and as a method."""
+    names = model.name, model.label, model.noun
+    register(Method(*names, "sdtlib.models.defined:Defined", model.needs_ratings, definition=model))
+    DEFINITIONS[model.name] = model
+    LABELS.update(model.labels)
+
+
 for _method in (
-    Method("point", "Point estimates", "point estimates", "sdtlib.models.point:Point"),
+    Method(
+        "point",
+        "Point estimates",
+        "point estimates",
+        "sdtlib.models.point:Point",
+        choice_model="sdtlib.models.choice:ChoicePoint",
+    ),
     Method("glm", "GLM", "GLM", "sdtlib.models.probit:Glm"),
     Method(
         "glmm_intercepts",
@@ -56,7 +98,13 @@ for _method in (
         "GLMM with intercepts only",
         "sdtlib.models.probit:Intercepts",
     ),
-    Method("glmm", "GLMM with slopes", "GLMM with slopes", "sdtlib.models.probit:Glmm"),
+    Method(
+        "glmm",
+        "GLMM with slopes",
+        "GLMM with slopes",
+        "sdtlib.models.probit:Glmm",
+        choice_model="sdtlib.models.choice:ChoiceGlmm",
+    ),
     Method(
         "hierarchical",
         "Hierarchical model",
@@ -72,6 +120,8 @@ for _method in (
     ),
 ):
     register(_method)
+for _name in ("metad", "dual_process", "differencing", "independent_observation"):
+    register_model(DEFINITIONS[_name])
 
 #: The analyses of yes and no that run unless others are named.
 DEFAULT_METHODS = ("point", "glm", "glmm_intercepts", "glmm")
@@ -91,7 +141,7 @@ def check_methods(names: Any) -> list[str]:
 class Settings:
     """The choices that decide a fit's result, apart from its formulas and its random draws."""
 
-    task: str = declare("yesno", "Yes/no, or forced choice between two.", choices=("yesno", "2afc"))
+    task: str = declare("yesno", "What the participants were asked to do.", choices=TASKS)
     priors: str = declare(
         "calibrated", "Priors of the models.", choices=(*PARAMETERS["priors"].choices, "liu")
     )
@@ -113,8 +163,8 @@ class Settings:
     def __post_init__(self) -> None:
         for name, value in check_all(vars(self), SETTINGS).items():
             object.__setattr__(self, name, value)
-        if self.task == "2afc" and self.signal_sd != 1:
-            raise InputError("In forced choice both alternatives vary alike, so signal_sd is 1.")
+        if alternatives(self.task) and self.signal_sd != 1:
+            raise InputError("In forced choice the alternatives vary alike, so signal_sd is 1.")
 
     @property
     def own_priors(self) -> list[OwnPrior]:
@@ -122,7 +172,7 @@ class Settings:
 
     def scale(self, measure: str) -> float:
         """What turns z(H) − z(F) into the task's d′ (Macmillan & Creelman, 2005, chapter 7)."""
-        return 2**-0.5 if self.task == "2afc" and measure == "dprime" else 1.0
+        return 2**-0.5 if self.task == "2afc" and measure in ("dprime", "meta_dprime") else 1.0
 
 
 SETTINGS: dict[str, Parameter] = {

@@ -76,6 +76,16 @@ class Model:
         """The groups whose sampling its intervals allow for."""
         return ()
 
+    @property
+    def untested(self) -> list[str]:
+        """The terms whose estimates are no test, since they compare different items."""
+        return []
+
+    @property
+    def caveats(self) -> list[str]:
+        """What must be said wherever its estimates are given, in sentences."""
+        return []
+
     def spreads(self, draws: Draws) -> list[tuple[str, Quantity, np.ndarray]]:
         """For each SD that it has: the group, what varies across it, and the draws."""
         return []
@@ -154,7 +164,9 @@ class Model:
         return [
             some
             for some in self.grid.joint(self.measures)
-            if (some[0].effect, some[0].term) in offered and not any(map(self.obstacle, some))
+            if (some[0].effect, some[0].term) in offered
+            and some[0].term not in self.untested
+            and not any(map(self.obstacle, some))
         ]
 
     def obstacle(self, quantity: Quantity) -> str:

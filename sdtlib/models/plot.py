@@ -17,6 +17,8 @@ from sdtlib.design.coding import Coding
 from sdtlib.design.predictors import Factor
 from sdtlib.design.quantities import effect_label
 
+#: What is drawn beside sensitivity, unless measures are named.
+SHOWN = ("criterion", "m_ratio", "recollection", "tau")
 MARKERS = "os^DvPX"
 #: The lines of one panel share this much of the space between two levels.
 DODGE = 0.5
@@ -41,7 +43,7 @@ def plot_conditions(
     for measure in measures or ():
         if measure not in known:
             raise unknown("measure", measure, known)
-    measures = measures or [name for name in known if name == known[0] or name == "criterion"]
+    measures = measures or [name for name in known if name in (known[0], *SHOWN)]
     # Of two alike, lines should join the levels that the same people served in.
     between = coding.between("participant")
     by_size = sorted(coding.factors, key=lambda factor: (-len(factor.levels), factor in between))

@@ -34,13 +34,13 @@ def heading(model: Model, diagnostics: Mapping[str, float]) -> list[str]:
     sizes = [counted(len(levels.categories), name) for name, levels in model.coding.groups.items()]
     lines = [f"{model.method.label}: {', '.join([counted(len(model.trials), 'trial'), *sizes])}"]
     if model.coding.predictors:
-        for measure in ("dprime", "criterion"):
+        for measure in model.coding.formulas:
             terms = [term.label for term in model.coding.terms if term.measure == measure]
             lines.append(f"{effect_label(measure)} ~ {' + '.join(terms[1:]) or 1}")
     if diagnostics:
         fewest = min(diagnostics["min_ess_bulk"], diagnostics["min_ess_tail"])
         lines.append(f"Converged: R-hat ≤ {diagnostics['max_r_hat']:.3f}, ESS ≥ {fewest:,.0f}")
-    return lines
+    return lines + model.caveats
 
 
 def as_text(lines: Sequence[str], estimates: pd.DataFrame) -> str:

@@ -23,11 +23,11 @@ class Rated(NamedTuple):
     noes: int
 
 
-def rated(answers: Answers) -> Rated:
+def rated(answers: Answers, noun: str = "model") -> Rated:
     """Read a ``rating`` of numbers or ordered categories that rise towards "yes"."""
     if "rating" not in answers or pd.isna(answers["rating"]).any():
         raise InputError(
-            "This model needs confidence ratings, and the data have only yes and no on some or "
+            f"The {noun} needs confidence ratings, and the data have only yes and no on some or "
             "all trials. Name the ratings with --rating or --confidence."
         )
     column = pd.Series(answers["rating"])

@@ -13,7 +13,6 @@ from sdtlib.theory.measures import OUTCOMES
 
 HINTS = {
     "participant": " For a file or a sheet per participant, write @file or @sheet.",
-    "signal": " For counts, name --hits and the other three columns instead.",
 }
 
 

@@ -13,7 +13,10 @@ READING = {
         "signal": ("COL=VALUES", "what marks a signal trial"),
         "noise": ("VALUES", "what marks a noise trial, if more than one value is left"),
         "response": ("COL=VALUES", 'what means "yes"'),
-        "accuracy": ("COL=VALUES", "what means correct, in place of --response"),
+        "accuracy": (
+            "COL=VALUES",
+            "what means correct: in place of --response, or alone for m-AFC",
+        ),
         "no": ("VALUES", 'what means "no" (or wrong), if more than one value is left'),
         "neither": ("VALUES", "what means no answer, such as a timeout"),
         "swap": ("COL=VALUES", "the rows on which the keys were the other way round"),

@@ -83,7 +83,7 @@ def factor(
             "typed in two ways. Make them the same, or clearly different."
         )
     of_signal, of_noise = (set(values[kind].unique()) for kind in (signal, ~signal))
-    if not shared.any() and of_signal != of_noise:
+    if not shared.any() and of_noise and of_signal != of_noise:
         raise InputError(
             f"{rows.everywhere()}: in column '{column}', signal trials have "
             f"{quote(sorted(of_signal))} and noise trials have {quote(sorted(of_noise))}. Each "
@@ -144,7 +144,7 @@ def _shared(values: pd.Series, signal: np.ndarray) -> np.ndarray:
     """The rows of the kind that a predictor does not apply to, if there is one."""
     for kind in (~signal, signal):
         own, others = values[kind].dropna().unique(), values[~kind].dropna().unique()
-        if len(others) > 1 and len(own) <= 1:
+        if kind.any() and len(others) > 1 and len(own) <= 1:
             # A value that the other kind has too, beside gaps, is a column filled in by halves.
             half_filled = len(own) == 1 and own[0] in others and values[kind].isna().any()
             if not half_filled:

@@ -161,14 +161,17 @@ def select(rows: Rows, given: Description, joins: Sequence[join.Join], essential
 def trial_table(
     rows: Rows,
     given: Description,
-    signal: np.ndarray,
+    signal: np.ndarray | None,
     yes: np.ndarray,
     rating: pd.Categorical | None = None,
 ) -> pd.DataFrame:
     """A row of the trial table for each of the rows, whatever its weight."""
     if (total := rows.weight.sum()) > MAX_TRIALS:
         raise InputError(f"The data come to {total:,.0f} trials; the limit is {MAX_TRIALS:,}.")
-    if signal.all() or not signal.any():
+    accuracy_alone = signal is None
+    if signal is None:
+        signal = np.ones(len(yes), dtype=bool)
+    elif signal.all() or not signal.any():
         raise InputError(
             f"{rows.everywhere()}: d′ needs both signal and noise trials, and there is only "
             "one kind."
@@ -194,7 +197,8 @@ def trial_table(
     columns = {"participant": identity.as_given(who, given.files, given.participant)}
     if item is not None:
         columns["item"] = identity.as_given(item, given.files, given.item)
-    columns["signal"] = signal - 0.5
+    if not accuracy_alone:
+        columns["signal"] = signal - 0.5
     for column, levels in factors.items():
         columns[names[column] if len(factors) > 1 else "condition"] = levels
     for column in given.covariates:

@@ -22,7 +22,7 @@ def read_trials(
     files: Files,
     *,
     participant: Values,
-    signal: Values,
+    signal: Values | None = None,
     response: Values | None = None,
     accuracy: Values | None = None,
     rating: Values | None = None,
@@ -60,7 +60,8 @@ def read_trials(
     signal, response
         ``"COLUMN=VALUE"``: the values that mean a signal trial, and a "yes".
     accuracy
-        In place of ``response``: the values that mean a correct answer.
+        In place of ``response``: the values that mean a correct answer. With no ``signal``, the
+        trials are forced choices, and the table's ``response`` is 1 if the choice was correct.
     rating
         A column of ratings between sure no and sure yes; or ``"COLUMN=a,b,c"``, with the whole
         scale in that order. ``response`` says which of them mean yes. Without it the upper half
@@ -105,6 +106,8 @@ def read_trials(
         covariate=covariate, keep=keep, drop=drop, exclude=exclude, encoding=encoding,
     )  # fmt: skip
     scale = named_scale(rating, confidence)
+    if signal is None:
+        _check_accuracy_alone(given, accuracy, scale, noise)
     halved = scale if rating is not None and response is None and accuracy is None else None
     if (response is None) == (accuracy is None) and not halved:
         raise InputError("Give --response COLUMN=VALUE or --accuracy COLUMN=VALUE, and not both.")
@@ -112,7 +115,7 @@ def read_trials(
         raise InputError("--no needs --response, to say which ratings mean yes.")
     if accuracy and swap:
         raise InputError("--swap is for keys. Accuracy already allows for counterbalancing.")
-    truth = meanings.stated("signal", signal, noise)
+    truth = None if signal is None else meanings.stated("signal", signal, noise)
     if halved:
         answer = meanings.Meanings("response", halved.column, [], [], texts(neither))
     elif accuracy is None:
@@ -121,7 +124,7 @@ def read_trials(
         answer = meanings.stated("accuracy", accuracy, no, neither)
     swaps, times = rules.matches("swap", swap), single("frequency", frequency)
     rated_in = scale.column if scale else None
-    columns = [truth.column, answer.column, *(rule.column for rule in swaps)]
+    columns = [*([truth.column] if truth else []), answer.column, *(rule.column for rule in swaps)]
     columns += [column for column in (rated_in, times) if column is not None]
     spread = header.pattern("|".join(texts(wide)), "--wide") if texts(wide) else None
 
@@ -135,14 +138,16 @@ def read_trials(
     # More than one such row in a file is somebody's initials.
     closing = set(zip(rows.source[summary], rows.number[summary], strict=True))
     rows.drop(summary & (len(closing) == len(dict(closing))), "summary row")
-    rows.weight = np.where(truth.unexplained_blanks(rows), 0.0, 1.0)
+    rows.weight = (
+        np.where(truth.unexplained_blanks(rows), 0.0, 1.0) if truth else np.ones(len(rows))
+    )
     if times:
         rows.weight *= np.nan_to_num(rows.counts(times, check=False))
     table.select(rows, given, joins, "@cell" if spread else answer.column)
     _drop_unusable(rows, given, truth, answer, rated_in, times)
 
-    is_signal = truth.classify(rows)
-    if len(np.unique(is_signal[rows.weight > 0])) < 2:
+    is_signal = truth.classify(rows) if truth else np.ones(len(rows), dtype=bool)
+    if truth and len(np.unique(is_signal[rows.weight > 0])) < 2:
         raise InputError(
             f"{rows.everywhere()}: d′ needs both signal and noise trials, but column "
             f"'{truth.column}' holds only {rows.found(truth.column)}. If empty cells mean noise, "
@@ -155,12 +160,17 @@ def read_trials(
         yes = rows.holds(answer.column, answer.ones, None if scale.order else answer.option)
     else:
         yes = answer.classify(rows)
-    if name_key(truth.column) == name_key(answer.column) and len(np.unique(yes == is_signal)) == 1:
-        raise InputError(f"--signal and --{answer.option} both name the column '{truth.column}'.")
-    rows.coding += [truth.sentence(rows, is_signal), answer.sentence(rows, yes)]
+    if truth:
+        same = name_key(truth.column) == name_key(answer.column)
+        if same and len(np.unique(yes == is_signal)) == 1:
+            raise InputError(
+                f"--signal and --{answer.option} both name the column '{truth.column}'."
+            )
+        rows.coding.append(truth.sentence(rows, is_signal))
+    rows.coding.append(answer.sentence(rows, yes))
     if accuracy is None:
         answer.refuse_one_answer(rows, yes)
-    else:
+    elif truth:
         yes = yes == is_signal
         rows.notes.append(
             "Responses were worked out from accuracy. Most programs score a timeout as wrong, "
@@ -188,7 +198,11 @@ def read_trials(
         counts = np.column_stack(outcomes)[kept] * rows.weight[:, None]
         kept = kept[selection.exclude(rows, given.exclude, given.participant, counts)]
     trials = table.trial_table(
-        rows, given, is_signal[kept], yes[kept], None if rated is None else rated[kept]
+        rows,
+        given,
+        is_signal[kept] if truth else None,
+        yes[kept],
+        None if rated is None else rated[kept],
     )
     account = rows.account()
     if times:
@@ -199,22 +213,37 @@ def read_trials(
     return table.finish(trials, rows, account, False)
 
 
+def _check_accuracy_alone(
+    given: table.Description, accuracy: Values | None, scale: object, noise: Values | None
+) -> None:
+    """Without a signal, the trials can only be forced choices that were right or wrong."""
+    if accuracy is None or scale or noise is not None:
+        raise InputError(
+            "--signal is needed. For counts, name --hits and the other three columns instead; for "
+            "forced choice, give --task and --accuracy, with no ratings."
+        )
+    if any(rule.column not in ("accuracy", "trials") for rule in given.exclude):
+        raise InputError("With --accuracy alone, --exclude takes a rule on accuracy or trials.")
+
+
 def _drop_unusable(
     rows: Rows,
     given: table.Description,
-    truth: meanings.Meanings,
+    truth: meanings.Meanings | None,
     answer: meanings.Meanings,
     rating: str | None,
     frequency: str | None,
 ) -> None:
     """Drop the rows that are not trials, and the trials that have no answer."""
-    rows.drop(truth.unexplained_blanks(rows), f"{truth.column} is empty")
+    if truth:
+        rows.drop(truth.unexplained_blanks(rows), f"{truth.column} is empty")
     if frequency == "@cell":
         rows.drop(rows.blank(frequency), "empty cell")
     if frequency:
         rows.weight = rows.counts(frequency)
     present = set(identity.combined(rows, given.participant).categories)
-    truth.check(rows)
+    if truth:
+        truth.check(rows)
     answer.check(rows)
     unshown = " (skipped or not shown)" if answer.column == "@cell" else ""
     rows.drop(answer.unexplained_blanks(rows), NO_RESPONSE, f"without a response{unshown}")

@@ -1,11 +1,13 @@
 """An analysis's tables, cut and labelled for a reader."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sdtlib.analysis.findings import decimals, interval_name, overall_words, t_words
+from sdtlib.analysis.own_fits import RAW_RATES
 from sdtlib.analysis.results import Analysis
 from sdtlib.base.markup import interval, number
 from sdtlib.design.quantities import Quantity, effect_label
@@ -14,6 +16,8 @@ from sdtlib.models.methods import METHODS
 #: A term with more contrasts than this shows only those that its finding names.
 MOST_LISTED = 10
 MOST_PEOPLE, EXTREMES = 12, 3
+#: A measure on its link's scale, such as ``log_sigma``.
+LINKED = re.compile(r"^(log|probit)_(\w+)")
 HEADINGS = {
     "participant": "Participant", "item": "Item", "condition": "Condition",
     "raw_hit_rate": "H", "raw_false_alarm_rate": "F",
@@ -26,7 +30,7 @@ def own_scores(analysis: Analysis) -> pd.DataFrame:
     if analysis.ratings and "sigma" in model.measures:
         # A factor may be called "criterion", and is then no score.
         return analysis.ratings.participants.drop(columns=analysis.coding.conditions.columns[1:])
-    if model.method.needs_ratings:
+    if model.method.needs_ratings and not model.method.definition:
         return analysis.participants[["participant", "condition"]]
     return analysis.participants
 
@@ -34,7 +38,14 @@ def own_scores(analysis: Analysis) -> pd.DataFrame:
 def shrunken(analysis: Analysis) -> list[str]:
     """Two measures that people have both from their own trials and from the model; or none."""
     scores = own_scores(analysis)
-    wanted = [analysis.fit.model.measures[0], "criterion", "sigma"]
+    wanted = [
+        analysis.fit.model.measures[0],
+        "m_ratio",
+        "recollection",
+        "criterion",
+        "sigma",
+        "tau",
+    ]
     measures = [name for name in wanted if name in scores and f"model_{name}" in scores]
     return measures[:2] if len(measures) > 1 else []
 
@@ -85,7 +96,8 @@ def variability(analysis: Analysis) -> pd.DataFrame:
     lines = []
     for row in analysis.best(analysis.variability).itertuples():
         if not row.effect.startswith("log_gap"):
-            label = _row_label(row.effect, row.term, row.contrast).replace("log_sigma", "log σ")
+            label = _row_label(row.effect, row.term, row.contrast)
+            label = LINKED.sub(lambda found: f"{found[1]} {effect_label(found[2])}", label)
             estimate = number(row.estimate, decimals(row))
             lines.append([f"{row.factor.title()}s", label, estimate, _interval(row)])
     return pd.DataFrame(lines, columns=["Across", "Effect", "SD", "95% CrI"])
@@ -117,7 +129,7 @@ def participants(analysis: Analysis) -> pd.DataFrame:
     """The first people's rates, their own measures and the model's."""
     keys, scores = ["participant", "condition"], own_scores(analysis)
     own = shrunken(analysis) or [name for name in analysis.fit.model.headline if name in scores]
-    rates = analysis.participants[[*keys, "raw_hit_rate", "raw_false_alarm_rate"]].head(MOST_PEOPLE)
+    rates = analysis.participants[[*keys, *_raw(analysis)]].head(MOST_PEOPLE)
     names = [*own, *(f"model_{name}" for name in shrunken(analysis))]
     return _headed(analysis, rates.merge(scores[[*keys, *names]], on=keys, how="left"))
 
@@ -127,7 +139,7 @@ def extreme_items(analysis: Analysis) -> pd.DataFrame:
     names = [f"model_{measure}" for measure in item_values(analysis)["effect"].unique()]
     ordered = analysis.items.dropna(subset=names[0]).sort_values(names[0])
     ends = pd.concat([ordered.head(EXTREMES), ordered.iloc[EXTREMES:].tail(EXTREMES)])
-    shown = ["item", "condition", "raw_hit_rate", "raw_false_alarm_rate", *names]
+    shown = ["item", "condition", *_raw(analysis), *names]
     return _headed(analysis, ends[shown])
 
 
@@ -170,6 +182,10 @@ def convergence(analysis: Analysis) -> pd.DataFrame:
     """Each model's worst diagnostics."""
     table = analysis.convergence.set_axis(["Model", "R-hat", "Bulk ESS", "Tail ESS"], axis=1)
     return table.assign(Model=[METHODS[name].label for name in table["Model"]])
+
+
+def _raw(analysis: Analysis) -> list[str]:
+    return ["accuracy"] if analysis.coding.accuracy_alone else RAW_RATES
 
 
 def _leading(analysis: Analysis, table: pd.DataFrame) -> pd.DataFrame:

@@ -116,6 +116,8 @@ def convergence(analysis: Analysis) -> str:
 def next_study(analysis: Analysis) -> str:
     """How to plan from these data, or what that would take."""
     if not (pilot := pilot_text(analysis)):
+        if analysis.fit.model.method.definition or analysis.coding.accuracy_alone:
+            return "To plan a next study, give these estimates and SDs to `sdt power`."
         if "glmm" in analysis.fits:
             return "No design for a next study could be made from this analysis."
         return "Planning from these data needs their variability: add `glmm` to `--methods`."

@@ -15,10 +15,15 @@ from sdtlib.models.model import EMPTY_CELL
 from sdtlib.models.printing import counted
 from sdtlib.report.analysis_tables import own_scores
 from sdtlib.report.slope_plots import sloped
+from sdtlib.theory.definitions import alternatives
 
 #: With more findings than this, those that found nothing share a sentence.
 MOST_FINDINGS = 10
-TASK_NOTES = {"2afc": "The task was forced choice, so d′ is (z(H) − z(F))/√2."}
+TASK_NOTES = {
+    "2afc": "The task was forced choice, so d′ is (z(H) − z(F))/√2.",
+    "same-different": "d′ depends on the rule, which these answers cannot show: differencing suits "
+    "stimuli that change from trial to trial, and independent observation two fixed ones.",
+}
 
 
 def sentences(*parts: str) -> str:
@@ -63,7 +68,7 @@ def abridged(findings: Sequence[Finding], most: int) -> tuple[list[Finding], dic
     """The findings to give in full; and for each measure, the terms whose findings are left out."""
     if len(findings) <= most:
         return list(findings), {}
-    shown = [finding for finding in findings if finding.found or not finding.term]
+    shown = [f for f in findings if f.found or not f.term or not f.tested]
     found = {(finding.effect, finding.term) for finding in shown}
     terms: dict[str, dict[str, None]] = {}
     for finding in findings:
@@ -122,7 +127,8 @@ def reading_notes(analysis: Analysis) -> str:
         notes.append("An effect that is not shown may still be there: its interval says how large.")
     if len(coding.conditions) > 2:
         notes.append("The intervals are not adjusted for the number of comparisons.")
-    return sentences(*notes, shared_trials(analysis), scale_note(analysis))
+    caveats = map(escape, analysis.fit.model.caveats)
+    return sentences(*notes, shared_trials(analysis), scale_note(analysis), *caveats)
 
 
 def shared_trials(analysis: Analysis) -> str:
@@ -140,6 +146,9 @@ def scale_note(analysis: Analysis) -> str:
     """What d′ means, if that is not z(H) − z(F)."""
     if (sigma := analysis.settings.signal_sd) != 1:
         return f"With σ fixed at {sigma:g}, d′ is σ·z(H) − z(F), in units of the noise SD."
+    if analysis.coding.accuracy_alone:
+        count = alternatives(analysis.settings.task)
+        return f"d′ assumes no bias towards any of the {count} alternatives."
     return TASK_NOTES.get(analysis.settings.task, "")
 
 

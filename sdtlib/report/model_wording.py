@@ -13,6 +13,7 @@ from sdtlib.models.fit import Fit
 from sdtlib.models.own_priors import Prior
 from sdtlib.models.probit import Glmm
 from sdtlib.models.ratings import LOG_SIGMA_DIFF_SD, LOG_SIGMA_SD
+from sdtlib.report import task_wording
 from sdtlib.report.headline import sentences, some
 from sdtlib.sampler.problem import Ratings
 
@@ -31,6 +32,7 @@ def description(fit: Fit) -> str:
     """The model and what varies in it, as the object of a sentence."""
     model = fit.model
     kind = DESCRIPTIONS.get(fit.method, PROBIT if model.formula else f"the {model.method.noun}")
+    kind = task_wording.description(fit) or kind
     if not isinstance(model, Glmm) or not model.varying:
         return kind
     effects = []
@@ -46,12 +48,16 @@ def description(fit: Fit) -> str:
 def predictors(fit: Fit) -> str:
     """The terms of each formula."""
     terms = {
-        measure: [_name(term) for term in fit.coding.terms[2:] if term.measure == measure]
+        measure: [_name(term) for term in fit.coding.terms if term.measure == measure][1:]
         for measure in ("dprime", "criterion")
     }
     if not fit.coding.predictors:
         return ""
     of_dprime, of_criterion = (some(names, 2 * MOST_TERMS) for names in terms.values())
+    if fit.coding.accuracy_alone:
+        return f"Accuracy was modelled as depending on {of_dprime}."
+    if fit.model.method.definition and terms["dprime"] == terms["criterion"]:
+        return f"Every parameter was modelled as depending on {of_dprime}."
     if terms["dprime"] == terms["criterion"]:
         return f"Both d′ and c were modelled as depending on {of_dprime}."
     if not terms["criterion"]:
@@ -85,6 +91,8 @@ def priors(fit: Fit) -> str:
     if model.own_priors:
         chosen = "; ".join(escape(own_prior_words(own)) for own in model.own_priors)
         opening = f"We chose these priors: {chosen}. Any others were {model.prior_words}"
+    if model.method.definition:
+        return f"{opening}: {task_wording.priors(fit)}."
     if not isinstance(model, Glmm):
         return f"{opening}."
     terms_with: dict[str, list[Term]] = {}
@@ -116,13 +124,14 @@ def priors(fit: Fit) -> str:
         of_dprime, of_criterion = model.priors.sd_scales
         nu = model.priors.sd_nu
         family = "half-normal" if nu == math.inf else f"half-t ({nu:g} df)"
-        parts.append(
-            f"{family} for the random effects' SDs, with scales of {of_dprime:g} for d′ and "
-            f"{of_criterion:g} for c"
-        )
+        parts.append(f"{family} for the random effects' SDs, with scales of {of_dprime:g} for d′")
+        if not fit.coding.accuracy_alone:
+            parts[-1] += f" and {of_criterion:g} for c"
         if pooling := model.priors.pooling:
             parts[-1] += f", times a common factor whose logarithm was Normal(0, {pooling:g})"
     scaled = "" if model.settings.scale("dprime") == 1 else ", on the scale of z(H) − z(F)"
+    if fit.coding.accuracy_alone:
+        scaled = ", on the scale of √2·z(correct)"
     return f"{opening}{scaled}: {'; '.join(parts)}." if parts else f"{opening}."
 
 

@@ -40,6 +40,7 @@ def method(analysis: Analysis) -> str:
         sample += f", after excluding {escape(listing(excluded))}"
     fit = analysis.fit
     how = _classical(fit) if fit.posterior is None else _bayesian(fit)
+    how = sentences(how, *map(escape, fit.model.caveats))
     return sentences(f"{sample}.", how, scale_note(analysis), _comparisons(fit), _evidence(fit))
 
 
@@ -76,7 +77,8 @@ def table_caption(analysis: Analysis) -> str:
 def _classical(fit: Fit) -> str:
     each = "each participant and condition" if fit.coding.factors else "each participant"
     rule = CORRECTIONS[fit.model.settings.correction]
-    parts = [f"We computed d′ and c for {each}, with {rule}.", model_wording.variances(fit)]
+    measures = listing(map(effect_label, fit.model.measures))
+    parts = [f"We computed {measures} for {each}, with {rule}.", model_wording.variances(fit)]
     if not fit.model.generalises:
         return sentences(*parts, "Confidence intervals (CI) rest on binomial standard errors.")
     parts.append("Confidence intervals (CI) rest on the t distribution across participants.")

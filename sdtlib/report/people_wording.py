@@ -58,10 +58,16 @@ def associations(analysis: Analysis) -> str:
 def participants_caption(analysis: Analysis) -> str:
     """For the table of the first participants."""
     rows = len(analysis.participants)
+    raw = "raw hit (H) and false-alarm (F) rates"
+    if analysis.coding.accuracy_alone:
+        raw = "accuracy"
+    more = ", standard errors, β, A′ and B″" if "beta" in analysis.participants else ""
+    blank = "An M-ratio is blank if d′ is not clearly above 0."
     return sentences(
-        "Participants' raw hit (H) and false-alarm (F) rates, and their measures.",
+        f"Participants' {raw}, and their measures.",
+        blank if "m_ratio" in analysis.participants else "",
         f"These are the first {MOST_PEOPLE} of {rows:,} rows." if rows > MOST_PEOPLE else "",
-        "`participants.csv` has them all, with counts, standard errors, β, A′ and B″.",
+        f"`participants.csv` has them all, with counts{more}.",
     )
 
 
@@ -86,7 +92,9 @@ def items(analysis: Analysis) -> str:
     if (values := item_values(analysis)).empty:
         return "`items.csv` has each item's counts and point estimates."
     draws = f"draws {leanings(analysis.fit)[1]} more often than others of its kind"
-    if "dprime" in set(values["effect"]):
+    if analysis.coding.accuracy_alone:
+        meaning = "A low d′ marks an item that is hard."
+    elif "dprime" in set(values["effect"]):
         meaning = f"A low d′ marks an item that is hard to classify, and one with a low c {draws}."
     else:
         meaning = f"The model gives no item a d′ of its own, only a c: one with a low c {draws}."

@@ -164,8 +164,19 @@ INDEPENDENT_OBSERVATION = ResponseModel(
     shared=(),
 )
 
-#: `sdtlib.register_model` adds to these.
+#: `sdtlib.register_model` adds to these, and to their measures' labels.
 DEFINITIONS = {
     model.name: model
     for model in (UNEQUAL, EQUAL, DUAL_PROCESS, METAD, DIFFERENCING, INDEPENDENT_OBSERVATION)
 }
+LABELS = {name: text for model in DEFINITIONS.values() for name, text in model.labels.items()}
+TASKS = ("yesno", *(f"{m}afc" for m in range(2, 11)), "same-different")
+
+
+def alternatives(task: str) -> int:
+    """How many a forced-choice task has; 0 for any other task.
+
+    >>> alternatives("4afc"), alternatives("yesno")
+    (4, 0)
+    """
+    return int(task.removesuffix("afc")) if task.endswith("afc") else 0

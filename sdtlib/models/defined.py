@@ -1,0 +1,282 @@
+"""The hierarchical fit of any model that `sdtlib.theory.definitions` defines.
+
+On its link's scale, each parameter is a sum of the design's terms, whose coefficients vary
+normally and independently across participants. Items have no effects.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import xarray as xr
+from joblib import cpu_count
+
+from sdtlib.base.errors import InputError
+from sdtlib.base.markup import listing
+from sdtlib.base.parameters import check
+from sdtlib.base.standards import MIN_ESS
+from sdtlib.design.predictors import constant_within
+from sdtlib.design.quantities import Quantity, effect_of
+from sdtlib.models.coefficients import Coefficients
+from sdtlib.models.model import BRIEF_DRAWS, Answers, Draws, Model
+from sdtlib.models.rating_counts import Rated, rated
+from sdtlib.sampler.chains import run
+from sdtlib.sampler.people import PeopleSampler
+from sdtlib.sampler.people_sweep import People
+from sdtlib.theory.likelihood import first_guess
+from sdtlib.theory.responses import GAP, ResponseModel, draw_ratings
+
+TUNE = 50
+#: Limits on a person's coefficients, and on the numbers that tie all of them to the rows.
+MAX_OWN, MAX_LOADS = 200, 50_000_000
+
+
+class Defined(Model):
+    """Its posterior has each ``coefficient``, each ``sd`` and everybody's ``own`` coefficients."""
+
+    @property
+    def definition(self) -> ResponseModel:
+        assert self.method.definition
+        return self.method.definition
+
+    @property
+    def measures(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(self.definition.labels)
+
+    @property
+    def headline(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.measures
+
+    def check(self) -> None:
+        noun = self.method.noun
+        if self.settings.signal_sd != 1:
+            raise InputError(f"The {noun} has equal variances. Leave out signal_sd.")
+        for predictor in self.coding.predictors:
+            if predictor.applies not in ("both", *self.definition.shared):
+                raise InputError(
+                    f"'{predictor.name}' applies to {predictor.applies} trials only, and the "
+                    f"{noun} needs signal and noise trials of its own in each condition."
+                )
+        layout = self._coefficients
+        if len(layout.own) > MAX_OWN:
+            raise InputError(
+                f"In the {noun} each participant would have {len(layout.own)} coefficients; the "
+                f"limit is {MAX_OWN}. Give d′ or c a shorter formula, or merge ratings."
+            )
+        if len(self._rows[0]) * (layout.all[-1].value + 1) * len(layout.all) > MAX_LOADS:
+            raise InputError(
+                f"The {noun} works from counts, and these data have too many different rows: "
+                f"{len(self._rows[0]):,}. Round any covariate of trials to fewer values."
+            )
+
+    @property
+    def generalises(self) -> tuple[str, ...]:
+        return ("participant",) if self._coefficients.sds else ()
+
+    @cached_property
+    def untested(self) -> list[str]:
+        coding = self.coding
+        if "item" not in coding.groups:
+            return []
+        of_items, signal = set(), coding.cell % 2 == 1
+        for predictor in coding.predictors:
+            among = {"both": slice(None), "signal": signal, "noise": ~signal}[predictor.applies]
+            if constant_within(predictor.values[among], coding.groups["item"].codes[among]):
+                of_items.add(predictor)
+        return list(dict.fromkeys(t.label for t in coding.terms if of_items & set(t.predictors)))
+
+    @property
+    def caveats(self) -> list[str]:
+        whom = "other participants" if self.generalises else "more trials of this participant"
+        lines = [
+            f"The {self.method.noun} has no item effects, so its intervals generalise to {whom} "
+            "with these same items, and not to other items."
+        ]
+        if self.untested:
+            lines.append(
+                f"In the {self.method.noun}, the estimates for {listing(self.untested)} compare "
+                "different sets of items. They describe those sets, and are not tests."
+            )
+        return lines
+
+    @cached_property
+    def offered(self) -> list[Quantity]:
+        """A parameter has effects only of its own terms."""
+        terms = {
+            part.name: {term.label for term in self._coefficients.terms(part)}
+            for part in self.definition.parts
+        }
+        effects = self.grid.effects(self.measures)
+        return [q for q in effects if q.term in terms.get(q.measure, terms["dprime"])]
+
+    def sampler(self, answers: Answers) -> PeopleSampler:
+        """Ready to run, on these answers to the same trials."""
+        number, ratings, noes = self._scale(answers)
+        layout, (example, row) = self._for(len(ratings)), self._rows
+        counts = np.zeros((len(example), 2, len(ratings)))
+        np.add.at(counts, (row, 1 - self.coding.cell % 2, number), 1)
+        person = self.coding.groups["participant"].codes[example]
+        first_row = np.searchsorted(person, np.arange(person[-1] + 2))
+        loads = layout.loads(self._design)
+        own = loads[..., layout.own]
+        target, source = np.nonzero(own.any(axis=0))
+
+        # A comparison of people adds a multiple of itself to one of each person's coefficients.
+        expected = np.zeros((len(first_row) - 1, len(layout.own), len(layout.all)))
+        if len(layout.own) < len(layout.all):
+            products = np.add.reduceat(own.mT @ loads, first_row[:-1])
+            expected[:] = np.linalg.pinv(products[..., layout.own], 1e-10, True) @ products
+        expected[..., layout.own] = np.eye(len(layout.own))
+        names = list(layout.sds)
+        sd_of = np.array([names.index(layout.all[j].sd_name) if names else 0 for j in layout.own])
+        packed = np.ascontiguousarray(own[:, target, source]), source.copy(), target.copy()
+        priors = layout.priors() | {"sd_of": sd_of, "weak": layout.weak}
+        people = People(counts, noes, first_row, *packed, expected, **priors)
+
+        pooled = counts.sum(axis=0, keepdims=True) + 0.5
+        guess = first_guess(self.definition, pooled, noes)[0]
+        start = [0.0 if c.term.predictors else c.part.linked(guess[c.value]) for c in layout.all]
+        return PeopleSampler(self.definition, people, np.array(start))
+
+    def sample(
+        self, answers: Answers, seed: int | None, draws: int, chains: int, group_effects: bool
+    ) -> xr.DataTree:
+        draws, chains = check("draws", draws), check("chains", chains)
+        rng = np.random.default_rng(None if seed is None else check("seed", seed))
+        sampler = self.sampler(answers)
+        layout = self._for(sampler.people.counts.shape[2])
+        width, size = len(layout.all), len(layout.all) + len(layout.sds)
+        length = max(draws, -(-3 * MIN_ESS // chains))
+        with ThreadPoolExecutor(min(chains, cpu_count())) as pool:
+            result = run(
+                sampler, rng, draws=length, tune=TUNE, chains=chains, effects=group_effects,
+                watch=slice(size), mapper=pool.map,
+            )  # fmt: skip
+        beta, sd, own = np.split(result.draws[:, -draws:], [width, size], axis=2)
+        names = [coefficient.name for coefficient in layout.all]
+        data = {"coefficient": (("chain", "draw", "coefficient_dim"), beta.astype(float))}
+        coords = {"chain": range(chains), "draw": range(draws), "coefficient_dim": names}
+        if layout.sds:
+            data["sd"] = ("chain", "draw", "sd_dim"), sd.astype(float)
+            coords["sd_dim"] = list(layout.sds)
+        if group_effects:
+            own = own.reshape(chains, draws, -1, len(layout.own))
+            data["own"] = ("chain", "draw", "participant", "own_dim"), own  # type: ignore[assignment]
+            coords["participant"] = list(map(str, self.coding.groups["participant"].categories))
+            coords["own_dim"] = [names[j] for j in layout.own]
+        r_hat, bulk, tail = result.diagnostics
+        attrs = {"inference_library": "sdtlib", "sweeps": result.sweeps, "max_r_hat": r_hat.max()}
+        attrs |= {"min_ess_bulk": bulk.min(), "min_ess_tail": tail.min()}
+        return xr.DataTree.from_dict({"posterior": xr.Dataset(data, coords, attrs)})
+
+    def intervals(
+        self,
+        answers: Answers,
+        quantities: Sequence[Quantity],
+        rng: np.random.Generator,
+        draws: int = BRIEF_DRAWS,
+    ) -> np.ndarray:
+        """From short chains, in which only what is reported must converge."""
+        width = len(self._for(2).all)
+        chains = run(
+            self.sampler(answers), rng, draws=draws, tune=TUNE, keep=8 * draws, watch=slice(width)
+        )
+        beta = {"coefficient": np.concatenate(chains.draws)}
+        return self.summarise(beta, quantities).to_numpy(copy=True)[:, :3]
+
+    def values(self, draws: Draws) -> dict[str, np.ndarray]:
+        """Those of the typical participant, who is at the mean on each link's scale."""
+        loads = self._for(2).loads(self.grid.design)
+        linked = np.tensordot(draws["coefficient"][:, : loads.shape[2]], loads, (1, 2))
+        return self.grid.tangent(self._measures, linked)
+
+    def spreads(self, draws: Draws) -> list[tuple[str, Quantity, np.ndarray]]:
+        """On the links' scales, as in ``log_tau``."""
+        result = []
+        for j, (_, part, term, *_) in enumerate(self._coefficients.sds.values()):
+            effect = effect_of(term)
+            name = part.name if part.link == "identity" else f"{part.link}_{part.name}"
+            effect = replace(effect, effect=effect.effect.replace(term.measure, name))
+            unit = np.prod([covariate.unit for covariate in term.covariates])
+            if part is not GAP or not term.predictors:
+                sd = draws["sd"][:, j] * self.settings.scale(part.name) / unit
+                result.append(("participant", effect, sd))
+        return result
+
+    def has_effects(self, draws: Draws) -> bool:
+        return "own" in draws
+
+    def own(self, draws: Draws, group: str, levels: slice) -> dict[str, np.ndarray]:
+        if group not in self.generalises or "own" not in draws:
+            return {}
+        layout = self._for(2)
+        loads = layout.loads(self.grid.design[: len(self.coding.conditions)])[..., layout.own]
+        return self._measures(
+            np.tensordot(draws["own"][:, levels, : len(layout.own)], loads, (2, 2))
+        )
+
+    def chances(self, own: np.ndarray) -> np.ndarray:
+        """Each rating's chance on each trial, from one draw of everybody's coefficients."""
+        example, row = self._rows
+        person = self.coding.groups["participant"].codes[example]
+        values = self.definition.natural(np.einsum("rvo,ro->rv", self._own_loads, own[person]))
+        chances = self.definition.probabilities(values, self._observed.noes)
+        return chances[row, 1 - self.coding.cell % 2]
+
+    def replicate(self, draws: Draws, rng: np.random.Generator) -> Answers | None:
+        """Its ``rating`` is the place among the ratings in use, from 0."""
+        if "own" not in draws:
+            return None
+        rating = draw_ratings(self.chances(draws["own"][rng.integers(len(draws["own"]))]), rng)
+        return {"response": (rating >= self._observed.noes).astype(np.int64), "rating": rating}
+
+    def log_likelihood(self, draws: Draws, rows: np.ndarray) -> np.ndarray:
+        given = self._observed.number[rows]
+        return np.log([self.chances(own)[rows, given] for own in draws["own"]]).T
+
+    def _measures(self, linked: np.ndarray) -> dict[str, np.ndarray]:
+        return self.definition.measures(self.definition.natural(linked))
+
+    def _scale(self, answers: Answers) -> Rated:
+        if self.definition.needs_ratings or "rating" in answers:
+            return rated(answers, self.method.noun)
+        return Rated(np.asarray(answers["response"], dtype=np.int64), (0, 1), 1)
+
+    def _for(self, points: int) -> Coefficients:
+        return Coefficients(self.definition, self.coding, points)
+
+    @cached_property
+    def _observed(self) -> Rated:
+        return self._scale(self.trials)
+
+    @cached_property
+    def _coefficients(self) -> Coefficients:
+        return self._for(len(self._observed.ratings))
+
+    @cached_property
+    def _own_loads(self) -> np.ndarray:
+        return self._coefficients.loads(self._design)[..., self._coefficients.own]
+
+    @cached_property
+    def _rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """One trial of each row, and each trial's row. Rows are in the order of participants."""
+        coding = self.coding
+        keys = [coding.groups["participant"].codes, coding.cell // 2]
+        keys += [covariate.values for covariate in coding.covariates]
+        key = np.zeros(len(coding.cell), dtype=np.int64)
+        for column in keys:
+            key = key * len(key) + np.unique(column, return_inverse=True)[1]
+            _, example, key = np.unique(key, return_index=True, return_inverse=True)
+        return example, key
+
+    @cached_property
+    def _design(self) -> np.ndarray:
+        """The design's columns by row, then noise or signal, then column."""
+        coding, example = self.coding, self._rows[0]
+        design = coding.cells.reshape(-1, 2, len(coding.columns))[coding.cell[example] // 2]
+        for term in coding.terms:
+            for covariate in term.covariates:
+                design[..., coding.places([term])] *= covariate.values[example, None, None]
+        return design
