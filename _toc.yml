@@ -55,6 +55,7 @@ parts:
       - file: book/manual/analyze
       - file: book/manual/files
       - file: book/manual/evidence
+      - file: book/manual/models
       - file: book/manual/studies
       - file: book/manual/output
       - file: book/manual/library

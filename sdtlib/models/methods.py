@@ -76,7 +76,14 @@ def register(method: Method) -> None:
 
 
 def register_model(model: ResponseModel) -> None:
-    """Offer a model of responses to `sdtlib.fit_roc` and `sdtlib.Design`, and as a method."""
+    """Offer a model of responses to `sdtlib.fit_roc` and `sdtlib.Design`, and as a method.
+
+    The manual's page on the architecture has an example. A name can be used once:
+
+    >>> register_model(DEFINITIONS["metad"])
+    Traceback (most recent call last):
+    sdtlib.base.errors.InputError: There is a method called 'metad' already.
+    """
     names = model.name, model.label, model.noun
     register(Method(*names, "sdtlib.models.defined:Defined", model.needs_ratings, definition=model))
     DEFINITIONS[model.name] = model

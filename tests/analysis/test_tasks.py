@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from sdtlib import InputError, analyze, choice_dprime, fit_roc, load, read_trials
+from sdtlib.analysis.saving import summary
+from sdtlib.cli import main
+from sdtlib.report import paper, task_wording
+from tests.models.test_choice import choices
+from tests.task_oracles import invent
+
+
+def test_the_command_reads_accuracy_alone(tmp_path):
+    trials = choices(4, 12, 40).rename(columns={"response": "ok"})
+    trials.to_csv(tmp_path / "choices.csv", index=False)
+    options = "--participant participant --item item --condition condition --accuracy ok=1"
+    command = [str(tmp_path / "choices.csv"), *options.split(), "--out", str(tmp_path / "out")]
+    assert main(["analyze", *command, "--task", "4afc", "--no-report"]) == 0
+    analysis = load(tmp_path / "out")
+    first = analysis.participants.iloc[0]
+    assert first["dprime"] == pytest.approx(choice_dprime((first["correct"] + 0.5) / 21, 4))
+    assert analysis.fit.model.generalises == ("participant", "item")
+    assert "integral for 4 alternatives" in paper.method(analysis)
+    assert not analysis.warnings and analysis.predictions["inside"].all()
+
+
+def test_accuracy_below_guessing_is_warned_of_and_yes_no_rules_are_refused():
+    trials = choices(2, 8, 30)
+    columns = {"participant": "participant", "accuracy": "response=0"}
+    assert "below guessing" in analyze(read_trials(trials, **columns), task="2afc").warnings[0]
+    with pytest.raises(InputError, match="rule on accuracy or trials"):
+        read_trials(trials, **columns, exclude="dprime<0.3")
+
+
+def test_same_different_gets_both_rules_and_each_persons_own_fit():
+    analysis = analyze(invent("differencing", 8, 60, 2), task="same-different")
+    assert list(analysis.fits) == ["differencing", "independent_observation"]
+    own = analysis.participants.iloc[0]
+    counts = own[["misses", "hits"]], own[["correct_rejections", "false_alarms"]]
+    best = fit_roc(*counts, model="differencing", correction="loglinear")
+    assert own["dprime"] == pytest.approx(best.dprime, abs=1e-4)
+    assert "independent-observation model" in task_wording.further_models(analysis)
+
+
+def test_different_items_are_described_and_not_tested():
+    trials = invent("metad", 10, 200, 4, conditions=2, difference=-0.7)
+    counterbalanced = (trials.index + 2 * trials["participant"]) % 200
+    for items, tested in ((counterbalanced, True), (trials.index % 200, False)):
+        analysis = analyze(trials.assign(item=items), ["metad"], task="2afc")
+        [finding] = [f for f in analysis.findings if f.effect == "m_ratio_diff"]
+        assert finding.found == tested
+        assert ("are not tests" in summary(analysis)) != tested
+        assert ("was not tested" in paper.paragraphs(analysis)) != tested
+
+
+def test_a_guessers_own_m_ratio_is_blank():
+    trials = invent("metad", 6, 100, 4)
+    guesses = np.arange(100) // 2 % 4
+    trials.loc[:99, ["rating", "response"]] = np.c_[guesses, guesses > 1]
+    people = analyze(trials, ["metad"], task="2afc").participants
+    assert people["m_ratio"].isna().tolist() == [True] + [False] * 5
+    assert people["model_m_ratio"].between(0, 2).all()
+
+
+@pytest.mark.parametrize(
+    ("truth", "people", "trials", "verdict"),
+    [
+        ("dual_process", 6, 60, "cannot tell dual process and unequal variance apart"),
+        ("dual_process", 6, 3000, "favour dual process"),
+        ("unequal", 6, 3000, "favour unequal variance"),
+    ],
+)
+def test_the_rocs_shape_decides_only_with_many_trials(truth, people, trials, verdict, tmp_path):
+    data = invent(truth, people, trials, 6, difference=0.4)
+    analysis = analyze(data, ["dual_process"], bf_effort=0)
+    assert verdict in task_wording.further_models(analysis)
+    analysis.save(tmp_path)
+    assert len(pd.read_csv(tmp_path / "roc_shape.csv")) == 2

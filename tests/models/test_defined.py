@@ -1,0 +1,178 @@
+import arviz_stats
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+from scipy import stats
+
+import sdtlib
+from sdtlib import InputError, fit, fit_roc
+from sdtlib.models.fit import build
+from sdtlib.sampler.chains import run
+from sdtlib.theory.definitions import DEFINITIONS
+from sdtlib.theory.responses import draw_ratings
+from tests.task_oracles import add_model, invent
+
+POINTS = {"metad": 4, "dual_process": 4, "differencing": 2, "independent_observation": 2}
+
+
+def fitted(name, trials, **options):
+    return fit(trials, name, seed=1, task=DEFINITIONS[name].tasks[0], **options)
+
+
+def small(name):
+    return invent(name, 6, 80, POINTS[name], conditions=2)
+
+
+@pytest.fixture(scope="module")
+def nuts():
+    """The models are independent, and one compilation serves all four."""
+    with pm.Model() as model:
+        for name in POINTS:
+            add_model(name, small(name))
+    reported = [f"{name}_{what}" for name in POINTS for what in ("mean", "sd")]
+    options = {"chains": 2, "draws": 1000, "tune": 400, "target_accept": 0.9}
+    return sdtlib.fit_nuts(model, seed=1, reported=reported, **options)["posterior"]
+
+
+@pytest.mark.parametrize("name", POINTS)
+def test_the_posterior_is_pymcs(name, nuts):
+    ours = fitted(name, small(name)).posterior["posterior"]
+    for mine, theirs in (("coefficient", f"{name}_mean"), ("sd", f"{name}_sd")):
+        a = ours[mine].to_numpy()
+        b = nuts[theirs].to_numpy().swapaxes(2, 3).reshape(*nuts[theirs].shape[:2], -1)
+        ess = [arviz_stats.ess(x, chain_axis=0, draw_axis=1) for x in (a, b)]
+        error = b.std(axis=(0, 1)) * np.sqrt(1 / ess[0] + 1 / ess[1])
+        assert (abs(a.mean(axis=(0, 1)) - b.mean(axis=(0, 1))) < 4 * error).all()
+        assert a.std(axis=(0, 1)) == pytest.approx(b.std(axis=(0, 1)), rel=0.15)
+
+
+def ranks_of_truth(name, replications):
+    """Simulation-based calibration, in two groups with a covariate of trials."""
+    trials = invent(name, 6, 24, POINTS[name])
+    trials = trials.assign(group=trials["participant"] % 2 == 0, load=trials.index // 2 % 2)
+    options = {"dprime": "group + load", "criterion": "1", "task": DEFINITIONS[name].tasks[0]}
+    model, rng, ranks = build(trials, name, **options), np.random.default_rng(1), []
+    people = model.sampler(trials).people
+    while len(ranks) < replications:
+        beta, sd = rng.normal(people.mean, people.scale), abs(rng.normal(0, people.sd_scale))
+        own = people.expected @ beta + rng.normal(0, sd[people.sd_of], people.expected.shape[:2])
+        rating = draw_ratings(model.chances(own), rng)
+        # Choosing data sets by the data alone leaves the ranks uniform.
+        if len(set(rating)) == POINTS[name]:
+            answers = {"response": rating >= POINTS[name] // 2}
+            answers |= {"rating": rating} if POINTS[name] > 2 else {}
+            [chain] = model.sampler(answers).start(rng, 1, effects=True)
+            draws = chain.advance(24, 20)[5:]
+            ranks.append((draws < np.r_[beta, sd, own.ravel()]).sum(axis=0))
+    return np.array(ranks)[:, : len(beta) + len(sd) + own.shape[1]]
+
+
+@pytest.mark.parametrize("name", POINTS)
+def test_true_values_have_uniform_ranks(name):
+    ranks = ranks_of_truth(name, 150)
+    counts = [np.bincount(column // 4, minlength=5) for column in ranks.T]
+    assert stats.chisquare(counts, axis=1).pvalue.min() > 0.01 / len(counts)
+
+
+def test_a_comparison_of_groups_is_what_each_person_is_expected_to_have():
+    trials = invent("metad", 8, 40, 4, conditions=2)
+    trials = trials.assign(group=trials["participant"] < 3, age=trials["participant"] ** 2)
+    model = build(trials, "metad", dprime="group * condition + age")
+    people = model.sampler(trials).people
+    beta = np.random.default_rng(1).normal(people.mean, people.scale / 4)
+    draws = {"coefficient": beta[None], "own": (people.expected @ beta)[None]}
+    at = model.values(draws)["m_ratio"][0].reshape(2, -1)
+    age = trials["age"].unique()[:, None] - trials["age"].mean()
+    expected = at[0] + age * (at[1] - at[0])
+    own = model.own(draws, "participant", slice(None))["m_ratio"][0]
+    theirs = model.coding.tally("participant")[:, ::2] > 0
+    assert own[theirs] == pytest.approx(expected[theirs])
+
+
+def test_one_observer_with_many_trials_gets_the_maximum_likelihood_values():
+    trials = invent("dual_process", 1, 6000, 6)
+    best = fit_roc(*pd.crosstab(-trials["signal"], trials["rating"]).values, model="dual_process")
+    found = fitted("dual_process", trials).estimates().set_index("effect")
+    for name in ("dprime", "recollection"):
+        assert abs(found["estimate"][name] - getattr(best, name)) < found["se"][name] / 2
+
+
+def test_a_guesser_and_a_person_with_four_trials_get_sensible_m_ratios():
+    trials = invent("metad", 12, 100, 4)
+    guesses = np.random.default_rng(1).integers(4, size=100)
+    trials.loc[:99, ["rating", "response"]] = np.c_[guesses, guesses > 1]
+    own = fitted("metad", trials.iloc[:-96], group_effects=True).by_level("participant")
+    ratios = own[own["effect"] == "m_ratio"]
+    assert len(ratios) == 12 and ratios["low"].min() > -0.5 and ratios["high"].max() < 2.5
+
+
+def test_a_group_at_chance_is_not_found_to_discriminate():
+    trials = invent("differencing", 12, 60, 2)
+    trials["response"] = np.random.default_rng(1).integers(2, size=len(trials))
+    assert fitted("differencing", trials).estimates()["low"][0] == 0
+
+
+def test_a_slope_does_not_depend_on_the_covariates_unit():
+    trials = invent("differencing", 10, 60, 2).assign(age=lambda t: t["participant"] / 100)
+    slopes = [
+        fitted("differencing", trials.assign(age=unit * trials["age"]), criterion="age")
+        .estimates()
+        .set_index("effect")["se"]["tau_slope"]
+        * unit
+        for unit in (1, 1000)
+    ]
+    assert slopes[0] == pytest.approx(slopes[1], rel=0.1)
+
+
+def test_shared_lures_fit_alike_in_either_order_of_conditions():
+    trials = invent("dual_process", 8, 120, 4, conditions=2, difference=0.8)
+    depth = trials["condition"].map({0: "low", 1: "high"}).where(trials["signal"] > 0)
+    found = [
+        fitted("dual_process", trials.assign(condition=pd.Categorical(depth, order)))
+        .estimates()
+        .set_index("effect")["estimate"]
+        for order in (["low", "high"], ["high", "low"])
+    ]
+    assert found[0]["recollection_diff"] > 0.1
+    for effect, sign in (("recollection_diff", -1), ("dprime_diff", -1), ("criterion", 1)):
+        assert found[0][effect] == pytest.approx(sign * found[1][effect], abs=0.03)
+    with pytest.raises(InputError, match="signal and noise trials of its own"):
+        build(trials.assign(condition=depth), "metad")
+
+
+def test_a_saved_fit_is_the_same_and_can_be_compared(tmp_path):
+    trials = invent("metad", 6, 60, 4)
+    first, second = (fitted(name, trials, group_effects=True) for name in ("metad", "dual_process"))
+    first.save(tmp_path / "fit.nc")
+    again = sdtlib.load(tmp_path / "fit.nc")
+    assert again.by_level("participant").equals(first.by_level("participant"))
+    assert "generalise to other participants with these same items" in repr(again)
+    assert len(sdtlib.compare(first, second).table) == 2
+
+
+def test_chains_with_a_useless_quadratic_are_still_exact(monkeypatch):
+    trials = invent("differencing", 3, 8, 2)
+    sampler = build(trials, "differencing", task="same-different").sampler(trials)
+    options = {"draws": 1000, "tune": 50}
+    good = run(sampler, np.random.default_rng(1), **options).draws
+    real = type(sampler)._quadratic
+    monkeypatch.setattr(type(sampler), "_quadratic", lambda self, draws: real(self, draws + 0.7))
+    poor = run(sampler, np.random.default_rng(2), **options).draws
+    assert (abs(good.mean(axis=(0, 1)) - poor.mean(axis=(0, 1))) < good.std(axis=(0, 1)) / 5).all()
+
+
+@pytest.mark.parametrize(
+    ("method", "points", "task", "message"),
+    [
+        ("metad", 2, "yesno", "meta-d′ model needs confidence ratings"),
+        ("dual_process", 4, "2afc", "not for the task 2afc"),
+        ("differencing", 2, "yesno", "not for the task yesno"),
+        ("glmm", 2, "same-different", "Choose from: differencing, independent_observation"),
+        ("glmm", 2, "4afc", "--accuracy alone"),
+    ],
+)
+def test_data_that_do_not_suit_a_model_are_refused(method, points, task, message):
+    trials = invent("metad", 4, 40, 4)
+    with pytest.raises(InputError, match=message):
+        fit(trials if points > 2 else trials.drop(columns="rating"), method, task=task)
