@@ -36,6 +36,7 @@ from sdtlib.design.coding import code
 from sdtlib.design.simulation import lay_out
 from sdtlib.models import probit as models
 from sdtlib.page import begin, figure, listing, number, say, table
+from sdtlib.report import plan_plots, plan_wording
 from sdtlib.report import study_plots as draw
 from sdtlib.report import study_wording as wording
 from sdtlib.study import goal
@@ -81,7 +82,7 @@ That is the cheapest balanced design of which the simulations are confident, at
 say(f"""
 :::{{admonition}} {"Recommendation" if plan.design else "The target is out of reach"}
 :class: {"tip" if plan.design else "warning"}
-{wording.verdict(plan)}
+{plan_wording.verdict(plan)}
 :::
 {basis if plan.design else "The rest of this report describes that design."}
 """)
@@ -109,7 +110,7 @@ table(wording.assumptions(design), "plan_assumptions", "The population that was 
 
 # %%
 figure(
-    draw.power_curves(plan),
+    plan_plots.power_curves(plan),
     "plan_curves",
     f"""Power to detect {wording.NAMES[plan.effect]}. Curves are fitted to all the simulations;
     points are simulated designs, with 95% Monte Carlo intervals. The dashed line is the target.""",
@@ -152,7 +153,7 @@ table(
 
 # %%
 figure(
-    draw.power_map(plan),
+    plan_plots.power_map(plan),
     "plan_map",
     f"""Power over participants and items. Designs above and to the right of a solid line reach
     {target_power:.0%}. A line that is missing lies outside the sizes shown.""",
@@ -162,10 +163,10 @@ figure(
 
 # %%
 say(f"""
-Under those SDs the design above has a power of {wording.measured(plan.pessimistic, chosen)}.
+Under those SDs the design above has a power of {plan_wording.measured(plan.pessimistic, chosen)}.
 The search ends as follows.
 
-> {wording.verdict(plan, plan.pessimistic)}
+> {plan_wording.verdict(plan, plan.pessimistic)}
 """)
 
 # %% [markdown]
@@ -210,4 +211,4 @@ The planned analysis, the GLMM with slopes, gave {planned["rate"]:.1%} false pos
 
 # %%
 formula = models.formula(code(lay_out(chosen)))
-say("> " + wording.methods_paragraph(plan, formula, cache.versions()["sdtlib"]))
+say("> " + plan_wording.methods_paragraph(plan, formula, cache.versions()["sdtlib"]))

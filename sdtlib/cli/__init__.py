@@ -13,10 +13,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from sdtlib.base.errors import InputError, SdtError
-from sdtlib.cli import analyze, book, course, study
+from sdtlib.cli import analyze, book, course, plan, study
 from sdtlib.cli.options import Parser
 
-COMMANDS = (book, study, analyze, course)
+COMMANDS = (book, study, plan, analyze, course)
 
 
 def parser() -> argparse.ArgumentParser:

@@ -1,7 +1,7 @@
-"""``sdt power`` and ``sdt plan``."""
+"""``sdt power``, and what ``sdt plan`` shares with it."""
 
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -11,33 +11,32 @@ from sdtlib.base.parameters import SHARED, Parameter, check_all
 from sdtlib.cli.options import add_parameter_options, given_values
 from sdtlib.design import design
 from sdtlib.models.methods import DEFAULT_METHODS, methods_parameter
-from sdtlib.study import goal
 
 POWER = {name: SHARED[name] for name in ("preset", "replications", "seed", "workers")}
 POWER["methods"] = methods_parameter()
-PLAN = {name: one for name, one in POWER.items() if name != "methods"} | goal.PARAMETERS
 DEFAULTS = {"replications": 1000, "seed": 1, "methods": list(DEFAULT_METHODS), "preset": "default"}
 PRINTED = ("method", "effect", "truth", "failed", "mean_estimate", "rate", "rate_low", "rate_high")
 
 
 def register(subparsers: Any) -> None:
-    """Add both commands."""
-    for handler, options in ((power, POWER), (plan, PLAN)):
-        summary = handler.__doc__
-        parser = subparsers.add_parser(
-            handler.__name__,
-            help=summary,
-            description=summary,
-            epilog="-p and -f set the design. `sdt list plan_study` describes its parameters.",
-            allow_abbrev=False,
-        )
-        parser.set_defaults(handler=handler)
-        _add_options(parser, options)
+    """Add the command."""
+    add_command(subparsers, power, POWER, {"methods": "all"})
 
 
-def _add_options(parser: ArgumentParser, options: Mapping[str, Parameter]) -> None:
+def add_command(
+    subparsers: Any, handler: Callable, options: Mapping[str, Parameter], defaults: dict[str, Any]
+) -> None:
+    """Add a command that simulates a design. ``defaults`` are shown in its help."""
+    parser = subparsers.add_parser(
+        handler.__name__,
+        help=handler.__doc__,
+        description=handler.__doc__,
+        epilog="-p and -f set the design. `sdt list plan_study` describes its parameters.",
+        allow_abbrev=False,
+    )
+    parser.set_defaults(handler=handler)
     add_parameter_options(parser)
-    defaults = DEFAULTS | asdict(goal.Goal()) | {"workers": "one a core", "methods": "all"}
+    defaults = DEFAULTS | {"workers": "one a core"} | defaults
     for name, option in options.items():
         flags = [f"--{name.replace('_', '-')}", *(["--power"] if name == "target_power" else [])]
         choices = f" Of {', '.join(option.choices)}." if option.choices else ""
@@ -48,7 +47,7 @@ def _add_options(parser: ArgumentParser, options: Mapping[str, Parameter]) -> No
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
 
 
-def _given(arguments: Namespace, options: Mapping[str, Parameter]) -> tuple[dict, dict]:
+def given_options(arguments: Namespace, options: Mapping[str, Parameter]) -> tuple[dict, dict]:
     """The options, checked and with defaults, and the unchecked values of the design."""
     known = {**design.PARAMETERS, **options}
     values = given_values(arguments, known, flags=options)
@@ -60,13 +59,13 @@ def _given(arguments: Namespace, options: Mapping[str, Parameter]) -> tuple[dict
 
 def power(arguments: Namespace) -> None:
     """Simulate a design, or a grid of them, and see how each analysis performs."""
-    options, fields = _given(arguments, POWER)
+    options, fields = given_options(arguments, POWER)
     grid = design.check_grid({name: one for name, one in fields.items() if isinstance(one, list)})
     fields |= {name: values[0] for name, values in grid.items()} | {"preset": options.pop("preset")}
     first = design.Design.from_parameters(fields)
     design.expand_grid(first, grid)
-    running = _running(arguments, options)
-    with _output(arguments, "power", "summary.csv", "replications.csv") as draft:
+    running = how_to_run(arguments, options)
+    with study_folder(arguments, "power", "summary.csv", "replications.csv") as draft:
         import sdtlib
 
         study = sdtlib.power(first, **options, grid=grid, **running)
@@ -74,37 +73,10 @@ def power(arguments: Namespace) -> None:
         shown = summary[[*grid, *PRINTED]]
         print(shown.to_string(index=False, float_format="{:.3f}".format), flush=True)
         tables = {"replications.csv": study.replications, "summary.csv": summary}
-        _write(arguments, draft, tables, "power_study", asdict(first) | options)
+        write_results(arguments, draft, tables, "power_study", asdict(first) | options)
 
 
-def plan(arguments: Namespace) -> None:
-    """Find the cheapest participants x items that reach a target power."""
-    options, fields = _given(arguments, PLAN)
-    for name in ("participants", "items"):
-        # A size that is typed is fixed. One in a file describes the pilot, and is searched over.
-        if name in dict(arguments.pairs):
-            size = design.PARAMETERS[name].check(name, fields[name])
-            options |= {f"min_{name}": size, f"max_{name}": size}
-    planned = design.Design.from_parameters(fields | {"preset": options.pop("preset")})
-    wanted = goal.Goal(**{name: options.pop(name) for name in goal.PARAMETERS if name in options})
-    wanted.target(planned)
-    wanted.sizes(planned)
-    running = _running(arguments, options)
-    with _output(arguments, "plan", "plan.csv", "alternatives.csv", "false_positives.csv") as draft:
-        import sdtlib
-        from sdtlib.report.study_wording import verdict
-
-        answer = sdtlib.plan(planned, wanted, **options, **running)
-        print(verdict(answer), flush=True)
-        tables = {
-            "plan.csv": answer.summary(),
-            "alternatives.csv": answer.alternatives(),
-            "false_positives.csv": answer.false_positives(),
-        }
-        _write(arguments, draft, tables, "plan_study", asdict(planned) | asdict(wanted) | options)
-
-
-def _running(arguments: Namespace, options: dict[str, Any]) -> dict[str, Any]:
+def how_to_run(arguments: Namespace, options: dict[str, Any]) -> dict[str, Any]:
     """Where and how to run. ``study.sqlite`` grows in the folder itself, so that it can resume."""
     return {
         "out": arguments.out,
@@ -115,7 +87,7 @@ def _running(arguments: Namespace, options: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _output(arguments: Namespace, command: str, *tables: str) -> Iterator[Path]:
+def study_folder(arguments: Namespace, command: str, *tables: str) -> Iterator[Path]:
     from sdtlib.base.output import REPORT_FILES, output_folder
 
     out = arguments.out
@@ -125,7 +97,7 @@ def _output(arguments: Namespace, command: str, *tables: str) -> Iterator[Path]:
     print(f"The results are in {out}" + ("." if arguments.no_report else ": open report.html."))
 
 
-def _write(
+def write_results(
     arguments: Namespace, draft: Path, tables: Mapping[str, Any], chapter: str, parameters: dict
 ) -> None:
     from sdtlib.base.tables import write_csv

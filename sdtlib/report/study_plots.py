@@ -1,18 +1,15 @@
-"""Pictures of power studies and plans."""
+"""Pictures of power studies."""
 
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import NullFormatter, PercentFormatter, ScalarFormatter
+from matplotlib.ticker import PercentFormatter
 
 from sdtlib.base.markup import EFFECT_LABELS, METHOD_LABELS
 from sdtlib.base.standards import ALPHA
-from sdtlib.report.style import GREY, INK, METHOD_COLOURS, VERMILION, WIDTH, axes
-from sdtlib.study.planning import PESSIMISM, Plan
+from sdtlib.report.style import GREY, METHOD_COLOURS, WIDTH, axes
 
 
 def rates_by_method(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -60,88 +57,3 @@ def rate_panels(summary: pd.DataFrame, along: str | None = None) -> Any:
     if along:
         figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return grid
-
-
-def _extent(plan: Plan) -> tuple[np.ndarray, ...]:
-    """Sizes to draw over: those on offer, widened if one is fixed."""
-    return tuple(
-        np.geomspace(max(min(sizes[0], sizes[-1] / 2), 4), max(sizes[-1], 1.5 * sizes[0], 8), 150)
-        for sizes in plan.goal.sizes(plan.expected.design)
-    )
-
-
-def _plain_ticks(axis: Axis, values: np.ndarray) -> None:
-    """Label a logarithmic axis in ordinary numbers."""
-    ticks = np.outer(10 ** np.arange(4), [1, 2, 3, 5]).ravel()
-    axis.set_ticks(ticks[(ticks >= values.min()) & (ticks <= values.max() + 0.5)])
-    axis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-
-
-def power_curves(plan: Plan, ax: Axes | None = None) -> Axes:
-    """Power against participants for several numbers of items, with the simulated points."""
-    ax, search = axes(ax, 3.9), plan.expected
-    participants, points = _extent(plan)[0], search.points
-    # The recommended items, the fewest on offer, and simulated ones that are well apart from both.
-    shown = list({search.design.items, plan.goal.sizes(search.design)[1][0]})
-    for items in np.unique(points["items"]):
-        if abs(np.log(np.divide(shown, items))).min() > 0.4:
-            shown.append(items)
-    shown.sort(reverse=True)
-    for items, colour in zip(
-        shown, plt.get_cmap("viridis")(np.linspace(0, 0.85, len(shown))), strict=True
-    ):
-        width = 2.5 if items == search.design.items else 1.3
-        power = search.surface.power(participants, items)
-        ax.plot(participants, power, color=colour, linewidth=width, label=f"{items} items")
-        here = points[points["items"] == items]
-        ax.vlines(here["participants"], here["power_low"], here["power_high"], color=colour, lw=1)
-        ax.plot(here["participants"], here["power"], "o", color=colour, markersize=4)
-    ax.axhline(plan.goal.target_power, color=GREY, linestyle="--", linewidth=1)
-    ax.set(xlabel="Participants", ylabel="Power", ylim=(0, 1.01), xscale="log")
-    _plain_ticks(ax.xaxis, participants)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return ax
-
-
-def power_map(plan: Plan, ax: Axes | None = None) -> Axes:
-    """Contours of power over participants × items, the target's under both sets of SDs."""
-    ax, search, goal = axes(ax, 4.9), plan.expected, plan.goal
-    x, y = np.meshgrid(*_extent(plan))
-    filled = ax.contourf(
-        x, y, search.surface.power(x, y), np.linspace(0, 1, 11), cmap="Blues", alpha=0.7
-    )
-    ax.figure.colorbar(filled, ax=ax, label="Power", format=PercentFormatter(1, decimals=0))
-    design = search.design
-    cost = goal.cost(design, x, y) / goal.cost(design, design.participants, design.items)
-    lines = [
-        (search.surface.power(x, y), goal.target_power, INK, "-", f"{goal.target_power:.0%} power"),
-        (
-            plan.pessimistic.surface.power(x, y),
-            goal.target_power,
-            VERMILION,
-            "-",
-            f"The same, SDs × {PESSIMISM:g}",
-        ),
-        (cost, 1 if search.reached else -1, INK, ":", "Same cost as the star"),
-    ]
-    for values, level, colour, style, label in lines:
-        if values.min() < level < values.max():
-            ax.contour(x, y, values, [level], colors=colour, linestyles=style)
-            ax.plot([], [], color=colour, linestyle=style, label=label)
-    marks: dict[str, Any] = {
-        "linestyle": "",
-        "color": "white",
-        "markeredgecolor": INK,
-        "clip_on": False,
-    }
-    ax.plot(
-        "participants", "items", data=search.points, marker="o", ms=5, label="Simulated", **marks
-    )
-    if search.reached:
-        ax.plot(design.participants, design.items, marker="*", ms=17, label="Recommended", **marks)
-    ax.set(xscale="log", yscale="log", xlabel="Participants", ylabel="Items")
-    _plain_ticks(ax.xaxis, x)
-    _plain_ticks(ax.yaxis, y)
-    ax.figure.legend(loc="outside upper center", ncols=3)
-    return ax

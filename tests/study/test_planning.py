@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from sdtlib import Design, Goal, plan, power
-from sdtlib.report.study_wording import methods_paragraph, verdict
+from sdtlib.report.plan_wording import methods_paragraph, verdict
 from sdtlib.study.surface import Surface
 from sdtlib.study.variance import variance_components
 
