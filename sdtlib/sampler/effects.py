@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from sdtlib.sampler.algebra import cholesky, dot, solve_lower, solve_upper
+from sdtlib.sampler.algebra import cholesky, dot, four_dots, solve_lower, solve_upper
 from sdtlib.sampler.jit import kernel
 from sdtlib.sampler.lanes import lane_sum, numbers, short_loops
 from sdtlib.sampler.latent import excess_above, fill_normals
@@ -107,6 +107,7 @@ def update_effects(
     short_loops()
     xz, zz, root, solved, schur = factor.xz, factor.zz, state.root, state.solved, common.schur
     (size, p, k), effects, zr, prior = xz.shape, state.effects, state.zr, state.prior
+    last = len(solved) - 1
     for a in range(p):
         for b in range(a + 1):
             schur[a, b] = factor.xx[a, b]
@@ -117,14 +118,23 @@ def update_effects(
                 root[c, a, b] = zz[c, a, b] + prior[a, b]
         cholesky(root[c], k)
         for j in range(k):
-            for a in range(p + 1):
-                value = xz[c, a, j] if a < p else zr[c, j]
-                for m in range(j):
-                    value -= root[c, j, m] * solved[a, m]
-                solved[a, j] = value * root[c, j, j]
+            solved[last, j] = zr[c, j]
+            for a in range(p):
+                solved[a, j] = xz[c, a, j]
+            for a in range(0, p, 4):
+                first, second, third, fourth = four_dots(root[c, j], solved, a, j)
+                solved[a, j] = (solved[a, j] - first) * root[c, j, j]
+                solved[a + 1, j] = (solved[a + 1, j] - second) * root[c, j, j]
+                solved[a + 2, j] = (solved[a + 2, j] - third) * root[c, j, j]
+                solved[a + 3, j] = (solved[a + 3, j] - fourth) * root[c, j, j]
+        solve_lower(root[c], solved[last], k)
         for a in range(p + 1):
-            for b in range(min(a + 1, p)):
-                schur[a, b] -= dot(solved[a], solved[b])
+            for b in range(0, min(a + 1, p), 4):
+                first, second, third, fourth = four_dots(solved[a if a < p else last], solved, b, k)
+                schur[a, b] -= first
+                schur[a, b + 1] -= second
+                schur[a, b + 2] -= third
+                schur[a, b + 3] -= fourth
 
     _update_beta(rng, common)
     step = common.step

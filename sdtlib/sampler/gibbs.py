@@ -16,6 +16,7 @@ from sdtlib.sampler.packing import Packed
 from sdtlib.sampler.problem import Problem
 from sdtlib.sampler.rating_leaps import leap_along_ridge, leap_ratings
 from sdtlib.sampler.ratings import update_ratings
+from sdtlib.sampler.shared_spread import update_shared_sd
 from sdtlib.sampler.slots import (
     Factor,
     add_runs,
@@ -26,7 +27,7 @@ from sdtlib.sampler.slots import (
     sum_runs,
     weigh,
 )
-from sdtlib.sampler.spread import update_own_sds, update_shared_sd, update_tau
+from sdtlib.sampler.spread import update_own_sds, update_tau
 from sdtlib.sampler.state import (
     Batches,
     Common,

@@ -16,6 +16,7 @@ from sdtlib.sampler.jit import inline
 
 #: Beyond this, Φ(−x) < 1e-18 is far below the resolution of the uniform draws.
 CERTAIN = 9.0
+MAX_SQUARE = 160.0
 
 
 def _polynomial(function: Callable, degree: int, low: float, high: float) -> Callable:
@@ -50,9 +51,18 @@ _quantile = _polynomial(_quantile_factor, 15, 1 / 7, 6**-0.5)
 
 
 @inline
+def at_most(x: float32, limit: float32) -> float32:
+    """One instruction, where ``min`` takes three."""
+    return x if x < limit else limit
+
+
+@inline
 def _scaled_tail(x: float32, square: float32) -> float32:
-    """Mills' ratio at x ≥ 0, times exp(−square / 2), which is built from its binary exponent."""
-    power = min(square, float32(2 * CERTAIN**2)) * float32(-0.5 / math.log(2))
+    """Mills' ratio at x ≥ 0, times exp(−square / 2), which is built from its binary exponent.
+
+    ``square`` must not be above `MAX_SQUARE`.
+    """
+    power = square * float32(-0.5 / math.log(2))
     whole = np.floor(power)
     t = float32(1) / (float32(4) + x)
     return int32((int32(whole) + 127) << 23).view(float32) * _exp2(power - whole) * t * _mills(t)
@@ -61,7 +71,7 @@ def _scaled_tail(x: float32, square: float32) -> float32:
 @inline
 def upper_tail(x: float32) -> float32:
     """Φ(−x) for x ≥ 0, or next to nothing beyond CERTAIN."""
-    x = min(x, float32(CERTAIN + 2))
+    x = at_most(x, float32(CERTAIN + 2))
     return _scaled_tail(x, x * x)
 
 
@@ -94,8 +104,8 @@ def log_mass(lower: float32, width: float32) -> float32:
     """The log probability of an interval, however far out it lies."""
     near, far = mirrored(lower, width)
     far = min(far, abs(near) + float32(CERTAIN))
-    square = near * near if near > 0 else float32(0)
-    inner = _scaled_tail(abs(near), float32(0) if near > 0 else near * near)
-    outer = _scaled_tail(far, max(far * far - square, float32(0)))
+    square, limit = near * near if near > 0 else float32(0), float32(MAX_SQUARE)
+    inner = _scaled_tail(abs(near), float32(0) if near > 0 else at_most(near * near, limit))
+    outer = _scaled_tail(far, at_most(abs(far * far - square), limit))
     mass = (inner if near > 0 else float32(1) - inner) - outer
     return _logarithm(max(mass, float32(1e-30))) - float32(0.5) * square

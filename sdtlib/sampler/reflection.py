@@ -76,12 +76,16 @@ def _propose(
     return opposite, math.log(new_height / height)
 
 
-def reflector(log_density: Callable[[Any, float], float]) -> Callable[..., float]:
+type Density = Callable[[Any, float], float]
+
+
+def reflector(log_density: Density, rough: Density | None = None) -> Callable[..., float]:
     """A kernel that moves a value under ``log_density(given, value)``, and returns the new one.
 
     Its ``span`` is a guess at where nearly all the mass lies, and ``floor`` is the value's bound.
-    ``grid`` is scratch space for `NODES` numbers.
+    ``grid`` is scratch space for `NODES` numbers, which a quicker, ``rough`` density may fill.
     """
+    on_grid = rough or log_density
 
     @kernel
     def reflect(
@@ -98,7 +102,7 @@ def reflector(log_density: Callable[[Any, float], float]) -> Callable[..., float
         for _ in range(MAX_GRIDS):
             start, step, top = low, (high - low) / (NODES - 1), -math.inf
             for i in range(NODES):
-                grid[i] = log_density(given, start + i * step)
+                grid[i] = on_grid(given, start + i * step)
                 top = grid[i] if grid[i] > top else top
             first, last = NODES, -1
             for i in range(NODES):

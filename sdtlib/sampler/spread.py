@@ -6,7 +6,7 @@ w the correlations with term j in the same basis. An LKJ(η) prior is (1 − w�
 unit ball, and independent terms have w = 0. Integrating the effect out leaves a likelihood for σ
 and w that mixes well whether the SD is large or next to 0, where the centred and the non-centred
 form each fail in turn. Afterwards each effect is put at the quantile of its conditional
-distribution that it had before. Columns that share an SD are integrated out together.
+distribution that it had before.
 """
 
 import math
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sdtlib.sampler.algebra import cholesky, dot, log_prior, solve_lower, solve_upper
+from sdtlib.sampler.algebra import cholesky, dot, log_prior, solve_lower
 from sdtlib.sampler.jit import inline, kernel
 from sdtlib.sampler.lanes import LaneArray, Lanes, lane_product, lane_sum, short_loops
 from sdtlib.sampler.reflection import reflector
@@ -64,7 +64,7 @@ def likely_sds(total: LaneArray, weight: LaneArray, scale: float) -> tuple[float
 
 
 @inline
-def _log_density(column: Column, sd: float, along: float, room: float) -> float:
+def column_density(column: Column, sd: float, along: float, room: float) -> float:
     """The log posterior where w′e = predicted + along·direction and 1 − w′w = room."""
     short_loops()
     variance, result, logs, size = sd * sd * room, 0.0, 0.0, column.total.size
@@ -82,7 +82,7 @@ def _log_density(column: Column, sd: float, along: float, room: float) -> float:
 
 @inline
 def _sd_density(given: tuple[Column, float], sd: float) -> float:
-    return _log_density(given[0], sd, 0.0, given[1])
+    return column_density(given[0], sd, 0.0, given[1])
 
 
 @kernel
@@ -93,14 +93,14 @@ def _correlation_density(given: tuple, t: float) -> float:
     room -= along * along
     if not room > 0:
         return -math.inf
-    return _log_density(column, sd, along, room) + (lkj - 1) * math.log(room)
+    return column_density(column, sd, along, room) + (lkj - 1) * math.log(room)
 
 
 _reflect_sd, _slice_correlation = reflector(_sd_density), slice_sampler(_correlation_density)
 
 
 @inline
-def _total(zz: LaneArray, state: Varying, c: int, j: int, first: int, end: int) -> Lanes:
+def unexplained(zz: LaneArray, state: Varying, c: int, j: int, first: int, end: int) -> Lanes:
     """Column j of Z′r, less what the columns outside ``first:end`` explain."""
     short_loops()
     total = state.zr[c, j]
@@ -147,7 +147,7 @@ def update_own_sds(
             _decorrelate(factor, state, n, root, w)
         variance = sd * sd * (1 - dot(w, w))
         for c in range(size):
-            total[c], weight[c] = _total(factor.zz, state, c, j, j, j + 1), factor.zz[c, j, j]
+            total[c], weight[c] = unexplained(factor.zz, state, c, j, j, j + 1), factor.zz[c, j, j]
             predicted[c] = 0.0
             for a in range(others):
                 predicted[c] += w[a] * e[a, c]
@@ -175,68 +175,6 @@ def update_own_sds(
             ratio = 1 + weight[c] * variance
             gap = score[c] * math.sqrt(variance * ratio)
             effects[c, j] = (gap + sd * predicted[c] + variance * total[c]) / ratio
-
-
-@kernel
-def _shared_density(given: tuple, sd: float) -> float:
-    """Leaves each level's L, with LL′ = I + σ²Z′Z, and L⁻¹ total."""
-    short_loops()
-    zz, first, total, root, solved, nu, scale = given
-    width, result, logs = total.size // len(zz), 0.0, 0.0
-    for c in range(len(zz)):
-        for a in range(width):
-            solved[c, a] = total[c * width + a]
-            for b in range(a + 1):
-                root[c, a, b] = sd * sd * zz[c, first + a, first + b]
-            root[c, a, a] += 1
-        cholesky(root[c], width)
-        solve_lower(root[c], solved[c], width)
-        for start in range(0, width, FACTORS):
-            product = 1.0
-            for a in range(start, min(start + FACTORS, width)):
-                result += solved[c, a] * solved[c, a]
-                product *= root[c, a, a]
-            logs += math.log(lane_product(product))
-    return sd * sd * lane_sum(result) / 2 + logs + log_prior(sd, nu, scale)
-
-
-_reflect_shared = reflector(_shared_density)
-
-
-@kernel
-def update_shared_sd(
-    rng: np.random.Generator, factor: Factor, state: Varying, common: Common, s: int
-) -> None:
-    """Move SD number s, which several columns share."""
-    short_loops()
-    first, end, effects, root = factor.edges[s], factor.edges[s + 1], state.effects, state.root
-    size, width, scale = len(effects), end - first, common.tau[0] * state.scale[s]
-    total, weight, solved = (
-        state.totals[: size * width],
-        state.weights[: size * width],
-        state.change,
-    )
-    for c in range(size):
-        for a in range(width):
-            total[c * width + a] = _total(factor.zz, state, c, first + a, first, end)
-            weight[c * width + a] = factor.zz[c, first + a, first + a]
-    span = likely_sds(total, weight, scale)
-    given, sd = (factor.zz, first, total, root, solved, state.nu[s], scale), state.sd[s]
-    _shared_density(given, sd)
-    for c in range(size):  # The effects give way to their scores: L′u / σ − σ·L⁻¹ total.
-        u = effects[c, first:end]
-        for a in range(width):
-            value = u[a] / root[c, a, a]
-            for b in range(a + 1, width):
-                value += root[c, b, a] * u[b]
-            u[a] = value * (1 / sd) - sd * solved[c, a]
-    sd = state.sd[s] = _reflect_shared(rng, given, sd, span, 0.0, common.grid)
-    _shared_density(given, sd)
-    for c in range(size):
-        u = effects[c, first:end]
-        for a in range(width):
-            u[a] = sd * (u[a] + sd * solved[c, a])
-        solve_upper(root[c], u, width)
 
 
 @inline

@@ -60,7 +60,7 @@ class Common(NamedTuple):
     before: np.ndarray  # (p,)
     step: np.ndarray  # (p,)
     square: np.ndarray  # (p, p)
-    schur: LaneArray  # (p + 1, p)
+    schur: LaneArray  # (p + 1, p in fours)
     grid: np.ndarray
 
 
@@ -79,9 +79,10 @@ class Varying(NamedTuple):
     before: LaneArray  # (chunks, k)
     change: LaneArray  # (chunks, k)
     root: LaneArray  # (chunks, k, k)
-    solved: LaneArray  # (p + 1, k)
+    solved: LaneArray  # (p in fours + 1, k)
     totals: LaneArray  # (chunks · k,)
     weights: LaneArray  # (chunks · k,)
+    zeros: LaneArray  # (chunks · k,)
     vectors: LaneArray  # (k + 2, chunks)
     square: np.ndarray  # (2, k, k)
     directions: LaneArray  # (2, chunks, k) of `ceiling.leap_levels`
@@ -170,7 +171,7 @@ def start_parameters(
         before=np.zeros(p),
         step=np.zeros(p),
         square=np.zeros((p, p)),
-        schur=LaneArray.zeros(p + 1, p),
+        schur=LaneArray.zeros(p + 1, _in_fours(p)),
         grid=np.zeros(NODES),
     )
     states, start = [], 0
@@ -178,6 +179,11 @@ def start_parameters(
         sds = slice(start, start := start + len(factor.edges) - 1)
         states.append(_start_varying(factor, own_effects, common, sds, memory))
     return common, states
+
+
+def _in_fours(size: int) -> int:
+    """Rounded up for `algebra.four_dots`."""
+    return -(-size // 4) * 4
 
 
 def _start_varying(
@@ -197,9 +203,10 @@ def _start_varying(
         before=LaneArray.zeros(size, k),
         change=LaneArray.zeros(size, k),
         root=LaneArray.zeros(size, k, k),
-        solved=LaneArray.zeros(p + 1, k),
+        solved=LaneArray.zeros(_in_fours(p) + 1, k),
         totals=LaneArray.zeros(size * k),
         weights=LaneArray.zeros(size * k),
+        zeros=LaneArray.zeros(size * k),
         vectors=LaneArray.zeros(k + 2, size),
         square=np.zeros((2, k, k)),
         directions=LaneArray.zeros(2, size, k),
