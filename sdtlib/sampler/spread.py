@@ -93,7 +93,8 @@ def _correlation_density(given: tuple, t: float) -> float:
     room -= along * along
     if not room > 0:
         return -math.inf
-    return column_density(column, sd, along, room) + (lkj - 1) * math.log(room)
+    prior = 0.0 if lkj == 1 else (lkj - 1) * math.log(room)
+    return column_density(column, sd, along, room) + prior
 
 
 _reflect_sd, _slice_correlation = reflector(_sd_density), slice_sampler(_correlation_density)
@@ -157,7 +158,7 @@ def update_own_sds(
 
         given = Column(total, weight, predicted, total, state.nu[s], scale), 1 - dot(w, w)
         sd = _reflect_sd(rng, given, sd, likely_sds(total, weight, scale), 0.0, common.grid)
-        for a in range(others):
+        for a in range(min(n, others)):  # Each pair has its turn with the later of its columns.
             for c in range(size):
                 predicted[c] -= w[a] * e[a, c]
             column = Column(total, weight, predicted, e[a], math.inf, scale)
