@@ -27,7 +27,7 @@ type Draws = Mapping[str, np.ndarray]
 type Answers = Mapping[str, Any]
 
 #: In a study, each of four chains starts with this many draws.
-BRIEF_DRAWS = 200
+BRIEF_DRAWS = 160
 EMPTY_CELL = "it takes in a condition that lacks signal or noise trials"
 
 

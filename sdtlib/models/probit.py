@@ -25,7 +25,7 @@ from sdtlib.sampler.posterior import TUNE, column_names, sample_problem
 BRIEF_TUNE = 30
 #: An interval's end counts as close to 0 within this many Monte Carlo standard errors. A study's
 #: chains then double, until each has MOST_DRAWS or more.
-CLOSE, MOST_DRAWS = 1.5, 1600
+CLOSE, MOST_DRAWS = 1.5, 1280
 #: The standard error of a normal's 2.5% quantile is this many SDs, over √ESS.
 QUANTILE_ERROR = 2.67
 #: A sweep costs this many trials' work to begin with, and a trial as much as so many products.
