@@ -11,7 +11,7 @@ from sdtlib.base.errors import ConvergenceError, InputError
 from sdtlib.models.fit import Fit
 from sdtlib.models.rating_counts import RatingCounts, tally_ratings
 from sdtlib.reading.values import quote
-from sdtlib.theory.roc import VARIANCE, fit_roc, roc_points
+from sdtlib.theory.roc import VARIANCE, encloses, fit_roc, roc_points
 
 #: Each is saved as ``rating_<name>.csv``.
 TABLES = ("estimates", "conditions", "participants", "variability", "roc", "pooled")
@@ -50,13 +50,14 @@ class Ratings:
 
     @property
     def notes(self) -> list[str]:
-        """A note that names anybody whose own ratings fit no ROC."""
-        table = self.participants
-        if not len(names := table.loc[table["d_a"].isna(), "participant"].unique()):
+        """A note that names anybody whose ratings alone fit no ROC."""
+        unfit = ~encloses(self.data.counts).all(axis=1) | self.participants["d_a"].isna()
+        if not len(names := self.participants.loc[unfit, "participant"].unique()):
             return []
         return [
-            f"The ratings of {quote(names, 5)} give no ROC of their own in some condition, "
-            "so their own d_a and σ are left blank. The models still use their trials."
+            f"In some condition, the ratings of {quote(names)} are too few for an ROC of their "
+            "own. In rating_participants.csv their own values rest on the correction, or are "
+            "blank. The models use their trials as they are."
         ]
 
     @cached_property

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import h5netcdf
+import h5py
 import numpy as np
 import pandas as pd
 
@@ -30,14 +30,14 @@ def save_fit(fit: Fit, path: str | PathLike[str]) -> None:
         raise InputError(f"{path} exists and is not a saved fit. Choose another name.")
     # In memory first, because HDF5 crashes on a full disk.
     buffer = io.BytesIO()
-    with h5netcdf.File(buffer, "w") as file:
+    with h5py.File(buffer, "w") as file:
         file.attrs.update(sdtlib_format=FORMAT, sdtlib_fit=json.dumps(_description(fit)))
         _write_trials(fit.model.trials, file.create_group("trials"))
-    if fit.posterior is not None:
-        groups = {name: node.to_dataset() for name, node in fit.posterior.children.items()}
-        groups["posterior"] = _with_effects(fit, groups["posterior"])
-        for name in groups.keys() & {"posterior", "sample_stats"}:
-            groups[name].to_netcdf(buffer, mode="a", group=name, engine="h5netcdf")
+        for name, node in () if fit.posterior is None else fit.posterior.children.items():
+            if name in ("posterior", "sample_stats"):
+                draws = node.to_dataset()
+                draws = _with_effects(fit, draws) if name == "posterior" else draws
+                _write_draws(draws, file.create_group(name, track_order=True))
     write_file(path, buffer.getbuffer())
 
 
@@ -65,7 +65,7 @@ def load_fit(path: Path) -> Fit:
 
 def _is_fit(path: Path) -> bool:
     try:
-        with h5netcdf.File(path) as root:
+        with h5py.File(path) as root:
             return "sdtlib_format" in root.attrs
     except (OSError, ValueError):
         return False
@@ -105,14 +105,37 @@ def _with_effects(fit: Fit, posterior: xr.Dataset) -> xr.Dataset:
         dimension = dimensions.setdefault(names, f"{effect}_contrast" if dimensions else "contrast")
         posterior.coords[dimension] = list(names)
         posterior[effect] = ("chain", "draw", dimension), draws
-    # NetCDF takes neither pandas' strings nor an absent label.
-    texts = {name: v for name, v in posterior.coords.items() if v.dtype.kind not in "iuf"}
-    return posterior.assign_coords({name: v.astype(np.str_) for name, v in texts.items()})
+    return posterior
 
 
-def _write_trials(trials: pd.DataFrame, group: h5netcdf.Group) -> None:
+def _write_draws(draws: xr.Dataset, group: h5py.Group) -> None:
+    """As xarray would, but its writer takes seconds over the hundred variables of a large model."""
+    group.attrs.update(draws.attrs)
+    if others := [str(name) for name in draws.coords if name not in draws.dims]:
+        group.attrs["coordinates"] = " ".join(others)
+    for name in draws.dims:
+        group.create_dataset(name, data=_plain(draws[name].to_numpy())).make_scale(name)
+    for name, variable in draws.variables.items():
+        if name not in draws.dims:
+            dataset = group.create_dataset(name, data=_plain(variable.to_numpy()))
+            for axis, dimension in zip(dataset.dims, variable.dims, strict=True):
+                axis.attach_scale(group[dimension])
+
+
+def _plain(values: np.ndarray) -> np.ndarray:
+    """Numbers or text, which are all that NetCDF holds."""
+    if values.dtype.kind in "iuf":
+        return values
+    if values.dtype.kind == "b":
+        return values.astype(np.int8)
+    return values.astype(str).astype(h5py.string_dtype())
+
+
+def _write_trials(trials: pd.DataFrame, group: h5py.Group) -> None:
     """Each column under its number, since a name may be any text. Labels are kept as JSON."""
-    group.dimensions["trial"] = len(trials)
+    packed = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
+    trial = group.create_dataset("trial", data=np.arange(len(trials)), **packed)
+    trial.make_scale("trial")
     for number, (name, column) in enumerate(trials.items()):
         about = {"name": name, "dtype": str(column.dtype)}
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
@@ -121,9 +144,8 @@ def _write_trials(trials: pd.DataFrame, group: h5netcdf.Group) -> None:
             categorical = pd.Categorical(column)
             about |= {"labels": categorical.categories.tolist(), "ordered": categorical.ordered}
             values = categorical.codes
-        variable = group.create_variable(
-            f"column_{number}", ("trial",), data=values, compression="gzip", compression_opts=1
-        )
+        variable = group.create_dataset(f"column_{number}", data=values, **packed)
+        variable.dims[0].attach_scale(trial)
         variable.attrs["column"] = json.dumps(about, default=str)
 
 

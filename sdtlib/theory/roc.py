@@ -131,6 +131,19 @@ def roc_points(counts: ArrayLike) -> np.ndarray:
     return at_least[..., 1:] / at_least[..., :1]
 
 
+def encloses(counts: np.ndarray) -> np.ndarray:
+    """Whether each kind of trial has ratings on both sides of one of the other kind's.
+
+    ``counts`` ends in (signal, noise) × rating. Unless both do, the best σ is 0 or infinite.
+
+    >>> encloses(np.array([[1, 0, 2, 5], [0, 4, 1, 0]]))
+    array([ True, False])
+    """
+    so_far = counts.cumsum(axis=-1)
+    inside = (so_far > counts) & (so_far < so_far[..., -1:])
+    return (inside & (counts[..., ::-1, :] > 0)).any(axis=-1)
+
+
 def _definition(variance: str, model: str | None) -> ResponseModel:
     if model is None:
         return DEFINITIONS[VARIANCE.check("variance", variance)]
@@ -241,10 +254,10 @@ def _require_maximum(model: ResponseModel, counts: np.ndarray) -> None:
             "The signal and noise ratings overlap in at most one category, so d′ is infinite. "
             f"Use {REMEDY}"
         )
-    for name, outer, other, limit in (("signal", signal, 1, "0"), ("noise", noise, 0, "infinite")):
-        if model is UNEQUAL and not counts[other, outer[0] + 1 : outer[-1]].any():
+    kinds = ("signal", "noise", "0"), ("noise", "signal", "infinite")
+    for (name, other, limit), enclosing in zip(kinds, encloses(counts), strict=True):
+        if model is UNEQUAL and not enclosing:
             raise InputError(
-                f"No {('signal', 'noise')[other]} trial is rated between the lowest and highest "
-                f"ratings of {name} trials, so the best σ is {limit}. Use variance='equal', or "
-                f"{REMEDY}"
+                f"No {other} trial is rated between the lowest and highest ratings of {name} "
+                f"trials, so the best σ is {limit}. Use variance='equal', or {REMEDY}"
             )

@@ -4,7 +4,6 @@ import pytest
 
 from sdtlib import Design, InputError, analyze, fit_roc, simulate_ratings
 from sdtlib.cli import main
-from sdtlib.models import rating_counts
 
 TRIALS = simulate_ratings(Design(participants=4, items=200, signal_sd=1.3), seed=1)
 
@@ -45,17 +44,14 @@ def test_with_ratings_the_conclusion_is_that_of_the_unequal_variance_model():
     assert not found["d_a_diff"] and found["criterion_diff"] and "dprime_diff" not in found
 
 
-def test_a_person_whose_roc_has_no_maximum_is_named_and_costs_nobody_else(monkeypatch):
-    def maximise(*arguments):
-        estimates, covariance = real(*arguments)
-        estimates[2] = np.nan
-        return estimates, covariance
-
-    real = rating_counts.maximise
-    monkeypatch.setattr(rating_counts, "maximise", maximise)
-    analysis = analyze(TRIALS, ["point"])
-    assert analysis.ratings.participants["d_a"].isna().sum() == 1
-    assert "The ratings of '1' give no ROC" in analysis.notes[-1]
+def test_a_person_whose_roc_has_no_maximum_is_named_and_costs_nobody_else():
+    counts = [0, 0, 0, 2, 1, 3], [0, 2, 2, 0, 0, 2]
+    rating = np.concatenate([np.repeat(range(1, 7), own) for own in counts])
+    odd = pd.DataFrame({"participant": 99, "signal": np.repeat([0.5, -0.5], 6), "rating": rating})
+    trials = pd.concat([TRIALS[list(odd)], odd], ignore_index=True)
+    analysis = analyze(trials.assign(response=trials["rating"] > 3), ["point"])
+    assert analysis.ratings.participants["d_a"][:4].notna().all()
+    assert "the ratings of '99' are too few" in analysis.notes[-1]
 
 
 def test_forced_choice_is_refused():

@@ -125,7 +125,8 @@ def test_confcontr_agrees_with_vuorre(out):
     assert dprime == pytest.approx([1.06, 0.89, 1.24], abs=0.04)
     assert effects.loc["criterion", "estimate"] == pytest.approx(0.13, abs=0.02)
     assert sds.tolist() == pytest.approx([0.21, 0.40], abs=0.02)
-    # His intercept is z(F), which is ours minus half of d′.
+    # A correlation rests on the priors, so this takes his. His intercept is ours minus d′/2.
+    fitted("confcontr.csv", f"{options} --methods glmm --correlated --priors brms", out)
     with xr.open_datatree(out / "posterior.nc") as tree:
         names = ("1|participant_sigma", "signal|participant_sigma", "participant_correlation")
         c, d, r = (tree["posterior"][name].to_numpy().ravel() for name in names)
