@@ -38,6 +38,12 @@ parts:
       - file: notebooks/open/robustness
       - file: notebooks/open/cost_of_bias
       - file: notebooks/open/training_experiment
+  - caption: Other models and tasks
+    numbered: 1
+    chapters:
+      - file: notebooks/tasks/metacognition
+      - file: notebooks/tasks/recollection
+      - file: notebooks/tasks/forced_choice
   - caption: Your own study
     numbered: 1
     chapters:

@@ -1,4 +1,4 @@
-"""The hierarchical models of responses in PyMC, written from their thresholds, and data for them."""
+"""The hierarchical models of responses, written out in PyMC, and data for them."""
 
 import numpy as np
 import pandas as pd

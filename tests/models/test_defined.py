@@ -126,7 +126,7 @@ def test_a_slope_does_not_depend_on_the_covariates_unit():
 
 
 def test_shared_lures_fit_alike_in_either_order_of_conditions():
-    trials = invent("dual_process", 8, 120, 4, conditions=2, difference=0.8)
+    trials = invent("dual_process", 8, 600, 6, conditions=2, difference=0.8)
     depth = trials["condition"].map({0: "low", 1: "high"}).where(trials["signal"] > 0)
     found = [
         fitted("dual_process", trials.assign(condition=pd.Categorical(depth, order)))
