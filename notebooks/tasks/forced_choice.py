@@ -197,6 +197,12 @@ its standard error is {number(crossed["se"] / by_person["se"], 1)} times the t-t
 # correct answers, whose accuracy for the typical person and item goes through the integral above to
 # give d′. {ref}`models` shows how to run it, and the same-different models, on your own data.
 #
+# ## Summary
+#
+# - Each task has its own curve from d′ to accuracy, so accuracies cannot be compared across tasks.
+# - The best task has a steep curve at the observer's d′, and short trials.
+# - Forced choices need participants and items crossed, just as yes and no do.
+#
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]

@@ -247,6 +247,13 @@ own fit and {number(miss["Hierarchical"])} for the model's
 # To relate the M-ratio to a trait, put the trait in the model as a covariate, whose slope then
 # carries the right uncertainty. {ref}`models` shows how, for your own data.
 #
+# ## Summary
+#
+# - The M-ratio compares the d′ that confidence implies with the d′ of the answers.
+# - One person's M-ratio takes far more trials than their d′, and more still when d′ is low.
+# - A hierarchical model gives a sound average from short sessions, but no better ranking of people
+#   than their trials allow.
+#
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]

@@ -238,6 +238,13 @@ table(
 # ({ref}`models`). Then $R$ and σ are two names for the ROC's asymmetry, and a change in either is
 # no evidence about how memory works.
 #
+# ## Summary
+#
+# - Recollection and unequal variance both tilt the ROC, and each can imitate the other closely.
+# - The trials needed to tell them apart are inversely proportional to the divergence between them.
+# - An estimate of recollection is no evidence that there is any: the model must first beat its
+#   rival.
+#
 # ## Exercises
 
 # %% [markdown] tags=["exercise"]
