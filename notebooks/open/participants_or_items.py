@@ -31,9 +31,9 @@ seed = 1
 replications = 100
 # Simulated experiments per design for point estimates and the GLM. [20, 100000]
 quick_replications = 300
-# The fewest participants on the map, which doubles them twice. [8, 125]
+# The fewest participants on the map, which doubles them twice. [8, 60]
 fewest_participants = 12
-# The fewest items on the map, which doubles them twice. [16, 250]
+# The fewest items on the map, which doubles them twice. [16, 100]
 fewest_items = 24
 # Levels of variability on the map, as multiples of the default SDs. [0.1, 3]
 sd_multiples = [1.0, 2.0]

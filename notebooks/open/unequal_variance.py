@@ -106,9 +106,9 @@ figure(
 design = sdtlib.Design(participants=participants, items=items, dprime=dprime, signal_sd=signal_sd)
 
 
-def sensitivity_tests(design, methods, **grid):
+def sensitivity_tests(design, methods, n=replications, **grid):
     """How each method's test of a difference in sensitivity performs."""
-    study = sdtlib.power(design, replications, methods, seed, grid=grid, cached=True)
+    study = sdtlib.power(design, n, methods, seed, grid=grid, cached=True)
     rows = study.summary()
     tested = np.where(rows["method"] == "ratings", "d_a_diff", "dprime_diff")
     return rows[rows["effect"] == tested].reset_index(drop=True)
@@ -303,7 +303,8 @@ figure(
 # effect to find: a d′ that is higher by 0.5 in the more cautious condition.
 
 # %%
-real = sensitivity_tests(shifted.replace(dprime_diff=0.5), ["ratings"]).iloc[0]
+improved = shifted.replace(dprime_diff=0.5)
+real = sensitivity_tests(improved, ["ratings"], max(replications // 4, 10)).iloc[0]
 true_gain = 0.5 * np.sqrt(2 / (1 + signal_sd**2))
 
 # %%
@@ -325,7 +326,8 @@ say(f"""
 {results}
 
 The real effect is a difference of {number(true_gain)} in $d_a$. The model estimates it at
-{number(real["mean_estimate"])} on average, and detects it in {percent(real)} of experiments.
+{number(real["mean_estimate"])} on average, and detects it in {percent(real)} of
+{real["replications"]:,} experiments.
 """)
 
 # %% [markdown]
