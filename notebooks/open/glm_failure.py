@@ -273,9 +273,8 @@ mild = simulated[simulated["sd"] == every_sd / 4].loc["dprime"]
 say(f"""
 The prediction lies inside {inside.sum()} of the {len(inside)} Monte Carlo intervals of
 {{numref}}`fig-open-inflation`, and misses the simulated rate by {100 * gap.mean():.1f} points on
-average. (A panel's points share their random numbers, so they tend to err together.) Look at the
-left of each panel, too. With SDs of only {number(every_sd / 4)}, a quarter of those above, the rate
-for d′ is {percent(mild)}.
+average. (A panel's points share their random numbers, so they tend to err together.) With SDs of
+{number(every_sd / 4)}, a quarter of those above, the rate for d′ is {percent(mild)}.
 """)
 
 # %% [markdown]

@@ -416,8 +416,9 @@ Where people differ in bias, the model finds a σ of {with_interval(with_bias)},
 """)
 
 # %% [markdown]
-# The third world is another matter. The model takes people to come from one normal population. It
-# gives guessers their own curves, but its "typical person" may then be nobody.
+# Each of those is one study, with its own luck. The third world is another matter. The model takes
+# people to come from one normal population. It gives guessers their own curves, but its "typical
+# person" may then be nobody.
 #
 # :::{admonition} What to do
 # :class: tip
