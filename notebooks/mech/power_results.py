@@ -26,7 +26,7 @@
 
 # %% tags=["parameters"]
 seed = 1
-# Simulated experiments per design. [10, 1000000]
+# Simulated experiments per design. [20, 1000000]
 replications = 1000
 # Participants in all. [8, 200]
 participants = 40
@@ -475,7 +475,6 @@ self_check(
 
 # %% tags=["solution"]
 say(f"""
-The rate is {rate_more_items:.1%}, against {designed["rate"]:.1%} before, give or take about 3
-points. More items shrink the very part of the error that the test cannot see, though they never
-remove it.
+The rate is {rate_more_items:.1%} in these 300 replications, and was {percent(designed, 1)} before.
+More items shrink the very part of the error that the test cannot see, though they never remove it.
 """)

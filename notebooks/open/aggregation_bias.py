@@ -28,11 +28,11 @@
 
 # %% tags=["parameters"]
 seed = 1
-# Simulated experiments per design. [10, 100000]
+# Simulated experiments per design. [30, 100000]
 replications = 60
-# Simulated experiments per design for point estimates and the GLM. [20, 100000]
+# Simulated experiments per design for point estimates and the GLM. [50, 100000]
 quick_replications = 300
-# The population's d′. [0.5, 3]
+# The population's d′. [0.5, 2]
 true_dprime = 1.5
 # The largest SD of the criterion across items. [0.4, 1.5]
 largest_sd = 1.0

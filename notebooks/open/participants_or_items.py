@@ -27,9 +27,9 @@
 
 # %% tags=["parameters"]
 seed = 1
-# Simulated experiments per design. [10, 100000]
+# Simulated experiments per design. [30, 100000]
 replications = 100
-# Simulated experiments per design for point estimates and the GLM. [20, 100000]
+# Simulated experiments per design for point estimates and the GLM. [50, 100000]
 quick_replications = 300
 # The fewest participants on the map, which doubles them twice. [8, 60]
 fewest_participants = 12

@@ -31,7 +31,7 @@
 
 # %% tags=["parameters"]
 seed = 1
-# Simulated experiments per design. [10, 100000]
+# Simulated experiments per design. [30, 100000]
 replications = 200
 # Participants in all. [12, 100]
 participants = 24
@@ -304,7 +304,7 @@ figure(
 
 # %%
 improved = shifted.replace(dprime_diff=0.5)
-real = sensitivity_tests(improved, ["ratings"], max(replications // 4, 10)).iloc[0]
+real = sensitivity_tests(improved, ["ratings"], max(replications // 4, 30)).iloc[0]
 true_gain = 0.5 * np.sqrt(2 / (1 + signal_sd**2))
 
 # %%

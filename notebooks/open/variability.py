@@ -27,11 +27,11 @@
 
 # %% tags=["parameters"]
 seed = 1
-# Simulated experiments per design. [10, 100000]
+# Simulated experiments per design. [30, 100000]
 replications = 80
-# Simulated experiments per design for point estimates and the GLM. [20, 100000]
+# Simulated experiments per design for point estimates and the GLM. [50, 100000]
 quick_replications = 300
-# SDs given to each source of variability in turn. [0.05, 1.5]
+# SDs given to each source of variability in turn. [0.25, 1.5]
 source_sds = [0.25, 0.5, 1.0]
 # The weak d′ that the experiment is trying to detect. [0.05, 1]
 weak_dprime = 0.25
