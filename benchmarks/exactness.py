@@ -92,7 +92,7 @@ def decisions(replications: int = 600) -> Rows:
 
     def detected(number: int, times: int, attempt: int) -> dict[str, bool]:
         rows = prepared.replicate(1, number, ["glmm"], times * BRIEF_DRAWS, attempt)
-        return {effect: low > 0 or high < 0 for _, _, effect, _, low, high in rows}
+        return {effect: low > 0 or high < 0 for _, _, effect, *_, low, high, _ in rows}
 
     def table(times: int, attempt: int) -> pd.DataFrame:
         with ThreadPoolExecutor(cpu_count()) as pool:

@@ -4,9 +4,9 @@ from .analysis.saving import load as load
 from .base.errors import ConvergenceError as ConvergenceError
 from .base.errors import InputError as InputError
 from .design.design import Design as Design
-from .design.rating_simulation import RatingScale as RatingScale
-from .design.rating_simulation import simulate_ratings as simulate_ratings
+from .design.scale import RatingScale as RatingScale
 from .design.simulation import simulate as simulate
+from .design.simulation import simulate_ratings as simulate_ratings
 from .models.bambi import bambi_model as bambi_model
 from .models.comparison import compare as compare
 from .models.fit import Fit as Fit

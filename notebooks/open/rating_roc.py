@@ -45,7 +45,7 @@ from scipy.stats import chi2, norm
 
 import sdtlib
 from sdtlib.base.cache import cached
-from sdtlib.design.rating_simulation import true_observers
+from sdtlib.design.simulation import Population, stream
 from sdtlib.page import begin, figure, interval, listing, number, say, self_check, table
 from sdtlib.papers.mech import rating_plots
 from sdtlib.papers.mech.maps import with_sds
@@ -364,7 +364,8 @@ the pooled counts {number(everybody.d_a)}. It also finds how much d′ varies: b
 # fit that each person's counts give alone.
 
 # %%
-truth = true_observers(design, scale, seed)
+population = Population.of(design.replace(ratings=scale))
+truth = population.observers(population.sample(stream(seed)))
 people = fit.by_level("participant")
 together = people.pivot(index="participant", columns="effect", values="estimate")
 counts = np.array([tally(own) for _, own in trials.groupby("participant")])

@@ -6,7 +6,7 @@ This module imports nothing heavy, so that the command line can refuse a value a
 import math
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
 
@@ -92,6 +92,16 @@ def check_all(values: Mapping[str, Any], known: Mapping[str, Parameter]) -> dict
         if name not in known:
             raise unknown("parameter", name, known)
     return {name: known[name].check(name, value) for name, value in values.items()}
+
+
+def parameters_of(kind: Any) -> dict[str, Parameter]:
+    """The parameters that a dataclass has declared."""
+    return {own.name: own.metadata["parameter"] for own in fields(kind) if own.metadata}
+
+
+def check_fields(kind: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Check each value against the dataclass's parameter of its name."""
+    return check_all(values, parameters_of(kind))
 
 
 CORRECTIONS = ("loglinear", "half", "none")

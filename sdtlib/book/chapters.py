@@ -89,7 +89,9 @@ class Chapter:
         """The value of every parameter in a run with these changes."""
         values = self.defaults | dict(changes)
         return (
-            values | vars(design.Design.from_parameters(values)) if "preset" in values else values
+            values | design.Design.from_parameters(values).parameters()
+            if "preset" in values
+            else values
         )
 
     def files_named(self, changes: Mapping[str, Any]) -> list[Path]:

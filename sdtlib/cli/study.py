@@ -3,13 +3,12 @@
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from sdtlib.base.parameters import SHARED, Parameter, check_all
 from sdtlib.cli.options import add_parameter_options, given_values
-from sdtlib.design import design
+from sdtlib.design import design, variants
 from sdtlib.models.methods import DEFAULT_METHODS, methods_parameter
 
 POWER = {name: SHARED[name] for name in ("preset", "replications", "seed", "workers")}
@@ -60,10 +59,10 @@ def given_options(arguments: Namespace, options: Mapping[str, Parameter]) -> tup
 def power(arguments: Namespace) -> None:
     """Simulate a design, or a grid of them, and see how each analysis performs."""
     options, fields = given_options(arguments, POWER)
-    grid = design.check_grid({name: one for name, one in fields.items() if isinstance(one, list)})
+    grid = variants.check_grid({name: one for name, one in fields.items() if isinstance(one, list)})
     fields |= {name: values[0] for name, values in grid.items()} | {"preset": options.pop("preset")}
     first = design.Design.from_parameters(fields)
-    design.expand_grid(first, grid)
+    variants.expand_grid(first, grid)
     running = how_to_run(arguments, options)
     with study_folder(arguments, "power", "summary.csv", "replications.csv") as draft:
         import sdtlib
@@ -73,7 +72,7 @@ def power(arguments: Namespace) -> None:
         shown = summary[[*grid, *PRINTED]]
         print(shown.to_string(index=False, float_format="{:.3f}".format), flush=True)
         tables = {"replications.csv": study.replications, "summary.csv": summary}
-        write_results(arguments, draft, tables, "power_study", asdict(first) | options)
+        write_results(arguments, draft, tables, "power_study", first.parameters() | options)
 
 
 def how_to_run(arguments: Namespace, options: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
+from sdtlib.design.crossing import MAX_CONDITIONS
 from sdtlib.design.design import GROUPS, MAX_TRIALS
 from sdtlib.design.formulas import complete, parse
 from sdtlib.design.identification import collinear, hidden_groups, identified
@@ -29,7 +30,7 @@ from sdtlib.design.predictors import (
     read_predictor,
 )
 
-MAX_CONDITIONS, MAX_COEFFICIENTS = 100, 200
+MAX_COEFFICIENTS = 200
 #: Names that mean something else in a Bambi formula.
 RESERVED = {*FIXED_COLUMNS, "Intercept", "bias", "p", "True", "False", "None"}
 #: What multiplies a term of d′ on noise and on signal trials, by the trials that it applies to.

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError, unknown
+from sdtlib.design.crossing import FIXED_COLUMNS, MAX_LEVELS
 
-MAX_LEVELS = 20
-#: The columns of a trial table that are not predictors.
-FIXED_COLUMNS = ("participant", "item", "signal", "response", "rating")
 HALF_CODES = {-0.5: "first", 0.5: "second"}
 
 

@@ -1,11 +1,19 @@
-"""Simulate an experiment: lay out its trials, draw participants and items, then responses."""
+"""The one generator: draw participants and items, find each trial's evidence, then the answers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 
 from sdtlib.base.parameters import Parameter, check
-from sdtlib.design.design import GROUPS, Design
+from sdtlib.design.coding import Coding
+from sdtlib.design.design import GROUPS, MEASURES, Design
+from sdtlib.design.layout import lay_out
+from sdtlib.design.scale import RatingScale
+from sdtlib.design.truth import Truth, code_design
 
 REPLICATION = Parameter(int, "Number of a replication, from 0.", 0, 2**32 - 1)
 
@@ -15,76 +23,137 @@ def stream(seed: int, replication: int = 0, use: int = 0) -> np.random.Generator
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(replication, use)))
 
 
-def lay_out(design: Design) -> pd.DataFrame:
-    """Who sees which item, as what, in which condition. Nothing here is random.
+@dataclass(frozen=True)
+class Sample:
+    """The participants and items of one experiment.
 
-    ``signal`` and ``condition`` are coded ±0.5; a single condition is 0.
+    Attributes
+    ----------
+    deviations
+        For ``participant`` and ``item``, how each (row) departs from the population in each value
+        of the design's `effects` (column).
+    sigma, gaps
+        What multiplies each participant's σ, and the widths of their inner ratings.
     """
-    shown_in = 2 if design.conditions == 2 else 1
-    roles = 2 if design.item_roles == "both" else 1
-    participant, item, condition, signal = np.indices(
-        (design.participants, design.items, shown_in, roles), sparse=True
-    )
-    item_list = item * design.item_lists // design.items
-    sizes = np.bincount(item_list.ravel())
-    size, place = sizes[item_list], item - (np.cumsum(sizes) - sizes)[item_list]
 
-    # Participants take turns: first through the groups or list orders, then the items' roles.
-    shown, turn = np.array(True), participant
-    if design.between_participants:
-        shown, turn = condition == participant % 2, participant // 2
-    if design.item_lists == 2 and design.condition_items == "between":
-        shown = shown & (condition == item_list)
-    elif design.item_lists == 2:
-        shown, turn = condition == (item_list + participant) % 2, participant // 2
-    if roles == 1:
-        signals = np.clip(np.round(design.signal_rate * size), 1, size - 1)
-        shift = turn * signals if design.item_roles == "counterbalanced" else 0
-        signal = ((place + shift) % size < signals).astype(int)
-
-    columns = {
-        "participant": participant,
-        "item": item,
-        "signal": signal - 0.5,
-        "condition": condition - (shown_in - 1) / 2,
-    }
-    shown, *values = np.broadcast_arrays(shown, *columns.values())
-    return pd.DataFrame({name: one[shown] for name, one in zip(columns, values, strict=True)})
+    deviations: dict[str, np.ndarray]
+    sigma: np.ndarray
+    gaps: np.ndarray
 
 
-def draw_deviations(design: Design, factor: str, rng: np.random.Generator) -> np.ndarray:
-    """How each participant or item departs from the population: a column for each effect."""
-    # The symmetric square root is unique, and exists for correlations of ±1 too.
-    values, vectors = np.linalg.eigh(design.correlations(factor))
-    root = vectors * np.sqrt(values.clip(0)) @ vectors.T
-    normals = rng.standard_normal((getattr(design, f"{factor}s"), len(root)))
-    return normals @ root * design.sds(factor)
+@dataclass(frozen=True)
+class Replication:
+    """One experiment: who took part, their answers to every trial, and which were recorded."""
+
+    sample: Sample
+    answers: dict[str, np.ndarray]
+    recorded: np.ndarray
 
 
-def yes_probability(
-    design: Design, trials: pd.DataFrame, by_participant: np.ndarray, by_item: np.ndarray
-) -> np.ndarray:
-    """Each trial's chance of a "yes", from the deviations of its participant and its item."""
-    participant, item, signal, condition = (
-        trials[name].to_numpy() for name in (*GROUPS, "signal", "condition")
-    )
-    weights = (signal, -1, signal * condition, -condition)
-    predictor = sum(
-        weights[j]
-        * (getattr(design, name) + by_participant[:, j][participant] + by_item[:, j][item])
-        for j, name in enumerate(design.effects)
-    )
-    link = ndtr if design.link == "probit" else expit
-    return link(predictor / np.where(signal > 0, design.signal_sd, 1))
+@dataclass(frozen=True, eq=False)
+class Population:
+    """A design, ready to be run many times. Only the sample and its answers change."""
 
+    design: Design
+    trials: pd.DataFrame
+    coding: Coding
 
-def draw_responses(
-    design: Design, trials: pd.DataFrame, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """A response to each trial from new participants and items, and whether it is recorded."""
-    deviations = [draw_deviations(design, factor, rng) for factor in GROUPS]
-    responses = rng.random(len(trials)) < yes_probability(design, trials, *deviations)
-    return responses.astype(np.int64), rng.random(len(trials)) >= design.missing
+    @classmethod
+    def of(cls, design: Design) -> Self:
+        """Lay a design out, or refuse it if its trials cannot identify its effects."""
+        trials = lay_out(design)
+        return cls(design, trials, code_design(design, trials))
+
+    @cached_property
+    def truth(self) -> Truth:
+        return Truth(self.design, self.coding)
+
+    def run(self, rng: np.random.Generator) -> Replication:
+        """An experiment with new participants and items."""
+        sample = self.sample(rng)
+        answers = self.answer(sample, rng.random(len(self.trials)))
+        return Replication(sample, answers, rng.random(len(self.trials)) >= self.design.missing)
+
+    def sample(self, rng: np.random.Generator) -> Sample:
+        """New participants and items."""
+        people = self.design.participants
+        sigma, gaps = np.ones(people), np.zeros((people, 0))
+        if scale := self._scale:
+            # A child stream leaves the yes/no experiment as it would be without ratings.
+            normals = rng.spawn(1)[0].standard_normal((people, scale.points - 1))
+            sigma = np.exp(scale.sd_log_sigma * normals[:, 0])
+            gaps = scale.gaps * np.exp(scale.sd_log_gap * normals[:, 1:])
+        deviations = {}
+        for group, count in zip(GROUPS, (people, self.design.items), strict=True):
+            root = self.truth.roots[group]
+            deviations[group] = rng.standard_normal((count, len(root))) @ root
+        return Sample(deviations, sigma, gaps)
+
+    def observers(self, sample: Sample) -> pd.DataFrame:
+        """Each participant's true average d′, c and σ."""
+        own = self.design.dprime, self.design.criterion
+        table = pd.DataFrame(own + sample.deviations["participant"][:, :2], columns=list(MEASURES))
+        return table.assign(sigma=self.design.signal_sd * sample.sigma).rename_axis("participant")
+
+    def every_answer(self) -> dict[str, np.ndarray]:
+        """Stand-ins for the answers, which show a model what scale to expect."""
+        number = np.arange(len(self.trials))
+        if not self._scale:
+            return {"response": number % 2}
+        rating = 1 + number % self._scale.points
+        return {"response": (rating > self._scale.last_no).astype(np.int64), "rating": rating}
+
+    def evidence(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of each trial's evidence, less the criterion, which is s·d′ − c; and its SD."""
+        mean = self.typical_evidence.copy()
+        for group, deviations in sample.deviations.items():
+            coefficients = deviations @ self.truth.loadings
+            for cells, values in self._blocks:
+                mean += (coefficients @ cells).take(self._places[group]) * values
+        own = np.where(np.arange(len(self.coding.cells)) % 2, sample.sigma[:, None], 1)
+        return mean, (own * self.truth.cell_sds).take(self._places["participant"])
+
+    def yes_probability(self, sample: Sample) -> np.ndarray:
+        """Each trial's chance of a "yes"."""
+        mean, sd = self.evidence(sample)
+        return ndtr(mean / sd) if self.design.link == "probit" else expit(mean / sd)
+
+    def answer(self, sample: Sample, luck: np.ndarray) -> dict[str, np.ndarray]:
+        """Each trial's answer, given a uniform number for it. Only here does the observer decide."""
+        if not self._scale:
+            return {"response": (luck < self.yes_probability(sample)).astype(np.int64)}
+        mean, sd = self.evidence(sample)
+        evidence = mean - sd * ndtri(luck)
+        criteria = self._scale.criteria(sample.gaps)[self.coding.groups["participant"].codes]
+        rating = 1 + (evidence[:, None] > criteria).sum(axis=1)
+        return {"response": (evidence > 0).astype(np.int64), "rating": rating}
+
+    @cached_property
+    def typical_evidence(self) -> np.ndarray:
+        """The mean of each trial's evidence, for a participant and an item with no deviations."""
+        coefficients, cell = self.truth.coefficients, self.coding.cell
+        return np.sum([(coefficients @ cells)[cell] * values for cells, values in self._blocks], 0)
+
+    @cached_property
+    def _scale(self) -> RatingScale | None:
+        return self.design.scale
+
+    @cached_property
+    def _places(self) -> dict[str, np.ndarray]:
+        """Where each trial is in a table of participants, or of items, by cells."""
+        width, cell = len(self.coding.cells), self.coding.cell
+        return {group: self.trials[group].to_numpy() * width + cell for group in GROUPS}
+
+    @cached_property
+    def _blocks(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """`Coding.matrix` in little room: columns by cells, times a product of covariates."""
+        coding, result = self.coding, []
+        for covariates in self.truth.grid.shifts:
+            places = coding.places([t for t in coding.terms if t.covariates == covariates])
+            cells = np.zeros_like(coding.cells.T)
+            cells[places] = coding.cells.T[places]
+            result.append((cells, np.prod([covariate.values for covariate in covariates], axis=0)))
+        return result
 
 
 def simulate(design: Design, seed: int | None = None, replication: int = 0) -> pd.DataFrame:
@@ -100,6 +169,24 @@ def simulate(design: Design, seed: int | None = None, replication: int = 0) -> p
     """
     REPLICATION.check("replication", replication)
     rng = np.random.default_rng() if seed is None else stream(check("seed", seed), replication)
-    trials = lay_out(design)
-    responses, recorded = draw_responses(design, trials, rng)
-    return trials.assign(response=responses)[recorded].reset_index(drop=True)
+    population = Population.of(design)
+    done = population.run(rng)
+    return population.trials.assign(**done.answers)[done.recorded].reset_index(drop=True)
+
+
+def simulate_ratings(
+    design: Design, scale: RatingScale | None = None, seed: int | None = None, replication: int = 0
+) -> pd.DataFrame:
+    """`simulate`, on this scale of ratings, or else the design's own, or else one of six points.
+
+    A participant's criteria all move together with the design's c. While ``sd_log_sigma`` is 0,
+    the other columns are those that the design gives without ratings.
+
+    Examples
+    --------
+    >>> trials = simulate_ratings(Design(signal_sd=1.25), RatingScale(points=4), seed=1)
+    >>> trials.groupby("rating")["response"].mean().to_dict()
+    {1: 0.0, 2: 0.0, 3: 1.0, 4: 1.0}
+    """
+    rated = design.replace(ratings=scale or design.scale or RatingScale())
+    return simulate(rated, seed, replication)

@@ -4,15 +4,17 @@ import json
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import ConvergenceError, SdtError
 from sdtlib.design.design import Design
-from sdtlib.design.simulation import draw_responses, lay_out, stream
+from sdtlib.design.quantities import labels
+from sdtlib.design.scale import RatingScale
+from sdtlib.design.simulation import Population, Replication, stream
 from sdtlib.models.fit import build
 from sdtlib.models.methods import METHODS
 from sdtlib.models.model import BRIEF_DRAWS, Model
@@ -20,26 +22,26 @@ from sdtlib.models.model import BRIEF_DRAWS, Model
 #: Raised whenever a seed comes to give other data or another model, so that a saved study is
 #: never extended with replications of a different kind.
 STREAMS = 1
+#: How far apart the streams of one method's attempts are numbered.
+ATTEMPT_STRIDE = 100
 
+#: replication, method; effect, term, contrast, at; estimate, low, high, p. A failed fit has NaNs.
+type Row = tuple[int, str, str, str, str, str, float, float, float, float]
 
-#: replication, method, effect, estimate, low, high. The last three are NaN if the fit failed.
-type Row = tuple[int, str, str, float, float, float]
-
-_building = threading.Lock()
+_building = threading.RLock()
 
 
 def encode(design: Design) -> str:
-    """A design as canonical JSON: what workers are sent and the store keeps."""
-    return json.dumps(asdict(design), sort_keys=True)
+    """A design as JSON: what workers are sent and the store keeps. Its origin plays no part."""
+    return json.dumps({name: v for name, v in design.parameters().items() if name != "pilot"})
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """What every replication of a design shares. Only the responses change."""
+    """What every replication of a design shares. Only the answers change."""
 
-    design: Design
-    trials: pd.DataFrame
-    models: dict[str, Model]
+    population: Population
+    models: dict[str, Model] = field(default_factory=dict)
 
     def replicate(
         self,
@@ -50,38 +52,79 @@ class Experiment:
         attempt: int = 0,
     ) -> list[Row]:
         """One row for each method and effect. Another ``attempt`` refits the same data."""
-        responses, recorded = draw_responses(self.design, self.trials, stream(seed, number))
+        populations = [self._population(method) for method in methods]
+        data = {population: population.run(stream(seed, number)) for population in {*populations}}
         rows: list[Row] = []
-        for method in methods:
+        for method, population in zip(methods, populations, strict=True):
+            rng = stream(seed, number, list(METHODS).index(method) + ATTEMPT_STRIDE * attempt)
             model = self.model(method)
-            effects, values = model.effects, np.full((len(model.effects), 3), np.nan)
-            if self.design.missing:
-                model = model.subset(recorded)
-            rng = stream(seed, number, list(METHODS).index(method) + 100 * attempt)
-            if not (self.design.missing and any(map(model.obstacle, effects))):
-                with suppress(ConvergenceError):
-                    values = model.intervals({"response": responses[recorded]}, effects, rng, draws)
-            values[np.isnan(values).any(axis=1)] = np.nan
-            for effect, (estimate, low, high) in zip(effects, values, strict=True):
-                rows.append((number, method, effect.effect, estimate, low, high))
+            values = _analyse(model, data[population], rng, draws)
+            for q, (estimate, low, high) in zip(model.effects, values.tolist(), strict=True):
+                names = q.effect, q.term, q.contrast, q.at
+                rows.append((number, method, *names, estimate, low, high, np.nan))
         return rows
 
     def model(self, method: str) -> Model:
         """A method's model of the design's trials, built once."""
         with _building:
             if method not in self.models:
-                names = ("priors", "correlated", "pool_conditions")
-                settings = {name: getattr(self.design, name) for name in names}
-                self.models[method] = build(self.trials.assign(response=0), method, **settings)
+                population = self._population(method)
+                design = population.design
+                self.models[method] = build(
+                    population.trials.assign(**population.every_answer()),
+                    method,
+                    coding=population.coding,
+                    task=design.task,
+                    priors=design.priors,
+                    correlated=design.correlated,
+                    pool_conditions=design.pool_conditions,
+                    signal_sd=1.0 if METHODS[method].needs_ratings else design.assumed_signal_sd,
+                )
             return self.models[method]
+
+    def truths(self, methods: Sequence[str]) -> pd.DataFrame:
+        """What each method reports, and its ``truth``. One that does not suit is refused."""
+        tables = []
+        for method in methods:
+            effects = self.model(method).effects
+            table = labels(effects).assign(truth=[self.population.truth.of(q) for q in effects])
+            table.insert(0, "method", method)
+            tables.append(table)
+        return pd.concat(tables, ignore_index=True)
+
+    def _population(self, method: str) -> Population:
+        return self._rated if METHODS[method].needs_ratings else self.population
+
+    @cached_property
+    def _rated(self) -> Population:
+        """The same experiment, answered on its own scale of ratings or else on the usual one."""
+        design = self.population.design
+        return (
+            self.population
+            if design.ratings
+            else Population.of(design.replace(ratings=RatingScale()))
+        )
+
+
+def _analyse(model: Model, data: Replication, rng: np.random.Generator, draws: int) -> np.ndarray:
+    """Estimate, low and high for each of the model's effects. What fails is NaN."""
+    effects, answers = model.effects, data.answers
+    values = np.full((len(effects), 3), np.nan)
+    if not data.recorded.all():
+        model = model.subset(data.recorded)
+        answers = {name: column[data.recorded] for name, column in answers.items()}
+        if any(map(model.obstacle, effects)):
+            return values
+    with suppress(ConvergenceError):
+        values = model.intervals(answers, effects, rng, draws)
+    values[np.isnan(values).any(axis=1)] = np.nan
+    return values
 
 
 @lru_cache(maxsize=4)
 def experiment(encoded: str) -> Experiment:
     """The experiment of an encoded design, built once in each process."""
-    design = Design(**json.loads(encoded))
-    trials = lay_out(design)
-    return Experiment(design, trials, {})
+    return Experiment(Population.of(Design(**json.loads(encoded))))
 
 
 def replicate_batch(

@@ -1,5 +1,6 @@
 """Run the replications that a store lacks, on threads or on a Dask cluster."""
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -58,7 +59,8 @@ class Runner:
             unit="",
             smoothing=0.02,
             disable=not (self.progress and batches),
-            mininterval=0.2 if sys.stderr.isatty() else 10,
+            mininterval=0.2 if _is_watched() else 10,
+            leave=not _in_jupyter(),
         ) as bar:
             try:
                 while True:
@@ -95,6 +97,15 @@ class Runner:
                 yield design, batch, lacking
 
 
+def _in_jupyter() -> bool:
+    """JupyterLab tells its kernels their session's name. The book's own kernels have none."""
+    return "JPY_SESSION_NAME" in os.environ
+
+
+def _is_watched() -> bool:
+    return sys.stderr.isatty() or _in_jupyter()
+
+
 @contextmanager
 def open_runner(
     settings: Mapping[str, Any],
@@ -124,5 +135,5 @@ def open_runner(
             executor = cluster.client.get_executor(pure=False)
         else:
             executor = stack.enter_context(ThreadPoolExecutor(workers))
-        progress = sys.stderr.isatty() if progress is None else progress
+        progress = _is_watched() if progress is None else progress
         yield Runner(store, executor, seed, progress, cluster)

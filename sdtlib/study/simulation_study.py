@@ -1,7 +1,8 @@
 """`power`: simulate a design many times, and see how each analysis performs."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,19 @@ import pandas as pd
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import check
-from sdtlib.design.design import EFFECTS, Design, check_grid, expand_grid
+from sdtlib.design.design import Design
+from sdtlib.design.quantities import LABELS
+from sdtlib.design.variants import check_grid, expand_grid, grid_points
 from sdtlib.models.methods import DEFAULT_METHODS, METHODS, check_methods
+from sdtlib.study.replication import encode, experiment
 from sdtlib.study.runner import open_runner
 from sdtlib.study.store import FILE, Store
 from sdtlib.study.summary import performance, score
 
 #: Most replications, over all of a grid's designs.
 MAX_EXPERIMENTS = 1_000_000
+#: The columns that say what a row is about.
+KEYS = ["method", *LABELS]
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Study:
     methods: list[str]
     seed: int
     results: list[pd.DataFrame]
+    #: For each design, what each method reports and its true value.
+    truths: list[pd.DataFrame]
 
     @property
     def designs(self) -> list[Design]:
@@ -49,27 +57,23 @@ class Study:
         ``failed`` fits count in ``replications`` and in nothing else.
         """
         rows = []
-        for point, design, table in self._tables():
-            groups = dict(iter(table.groupby(["method", "effect"])))
-            rows += [
-                point
-                | {"method": method, "effect": effect}
-                | performance(groups.get((method, effect), table[:0]), design.truth(effect))
-                for method in self.methods
-                for effect in design.effects
-            ]
+        for point, truths, table in self._tables():
+            groups = dict(iter(table.groupby(KEYS)))
+            for *names, truth in truths.itertuples(index=False):
+                results = groups.get(tuple(names), table[:0])
+                rows.append(
+                    point | dict(zip(KEYS, names, strict=True)) | performance(results, truth)
+                )
         return pd.DataFrame(rows)
 
-    def _tables(self) -> Iterator[tuple[dict[str, Any], Design, pd.DataFrame]]:
-        order = {name: i for i, name in enumerate([*self.methods, *EFFECTS])}
-        for design, table in zip(self.designs, self.results, strict=True):
-            point = {name: getattr(design, name) for name in self.grid}
-            point = {
-                name: str(one) if isinstance(one, dict) else one for name, one in point.items()
-            }
-            keys = ["replication", "method", "effect"]
-            table = table.sort_values(keys, key=lambda x: x if x.name == keys[0] else x.map(order))
-            yield point, design, score(table)
+    def _tables(self) -> Iterator[tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]]:
+        """Each design's place in the grid, its truths, and its scored results in their order."""
+        points = grid_points(self.grid)
+        for point, truths, table in zip(points, self.truths, self.results, strict=True):
+            point = {name: str(v) if isinstance(v, dict | list) else v for name, v in point.items()}
+            ordered = truths[KEYS].merge(table)[table.columns]
+            ordered = ordered.sort_values("replication", kind="stable", ignore_index=True)
+            yield point, truths, score(ordered)
 
 
 def power(
@@ -93,7 +97,7 @@ def power(
     Parameters
     ----------
     methods
-        Of ``"point"``, ``"glm"``, ``"glmm_intercepts"`` and ``"glmm"``.
+        Any that `sdtlib.fit` takes. One that needs ratings gets six, if the design has no scale.
     grid
         Values of any fields of the design. Every combination is studied.
     out
@@ -106,7 +110,7 @@ def power(
     scheduler
         The address of a Dask scheduler, whose workers then do the work.
     progress
-        Show progress and time left. By default, only in a terminal.
+        Show progress and time left. By default, only in a terminal or in JupyterLab.
 
     Examples
     --------
@@ -123,10 +127,17 @@ def power(
     designs = expand_grid(design, grid)
     if (total := len(designs) * replications) > MAX_EXPERIMENTS:
         raise InputError(f"That is {total:,} experiments; the limit is {MAX_EXPERIMENTS:,}.")
-    settings = {"command": "power", "design": asdict(designs[0]), "grid": grid, "seed": seed}
+    settings = {
+        "command": "power",
+        "design": json.loads(encode(designs[0])),
+        "grid": grid,
+        "seed": seed,
+    }
     settings["methods"] = sorted(methods, key=list(METHODS).index)
+    truths = _truths(designs, methods)
     with open_runner(settings, out, cached, workers, scheduler, progress) as runner:
-        return Study(design, grid, methods, seed, runner.run(designs, methods, replications))
+        results = runner.run(designs, methods, replications)
+    return Study(design, grid, methods, seed, results, truths)
 
 
 def load_study(folder: Path | str, replications: int | None = None) -> Study:
@@ -146,5 +157,10 @@ def load_study(folder: Path | str, replications: int | None = None) -> Study:
             raise InputError(f"{folder} holds a plan. sdtlib.plan with the same settings reads it.")
         design, grid = Design(**settings["design"]), settings["grid"]
         limit = () if replications is None else (check("replications", replications),)
-        results = [store.results(one, *limit) for one in expand_grid(design, grid)]
-    return Study(design, grid, settings["methods"], settings["seed"], results)
+        designs, methods = expand_grid(design, grid), settings["methods"]
+        results = [store.results(variant, *limit) for variant in designs]
+    return Study(design, grid, methods, settings["seed"], results, _truths(designs, methods))
+
+
+def _truths(designs: Sequence[Design], methods: Sequence[str]) -> list[pd.DataFrame]:
+    return [experiment(encode(design)).truths(methods) for design in designs]

@@ -7,7 +7,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +16,38 @@ import pandas as pd
 from sdtlib.base import cache
 from sdtlib.base.errors import InputError, SdtError
 from sdtlib.design.design import Design
+from sdtlib.design.quantities import LABELS
 from sdtlib.study.replication import STREAMS, Row, encode
 
 FILE = "study.sqlite"
-FORMAT = 1
+FORMAT = 2
 #: Seconds to wait while another process writes.
 TIMEOUT = 60
+RESULTS = """CREATE TABLE results (
+    design INTEGER NOT NULL REFERENCES designs, replication INTEGER NOT NULL, method TEXT NOT NULL,
+    effect TEXT NOT NULL, term TEXT NOT NULL, contrast TEXT NOT NULL, at TEXT NOT NULL,
+    estimate REAL, low REAL, high REAL, p REAL,
+    PRIMARY KEY (design, replication, method, effect, term, contrast, at)
+) WITHOUT ROWID"""
 SCHEMA = (
     "CREATE TABLE study (settings TEXT NOT NULL, streams INTEGER NOT NULL, versions TEXT NOT NULL)",
     "CREATE TABLE designs (id INTEGER PRIMARY KEY, fields TEXT NOT NULL UNIQUE)",
-    """CREATE TABLE results (
-        design INTEGER NOT NULL REFERENCES designs, replication INTEGER NOT NULL,
-        method TEXT NOT NULL, effect TEXT NOT NULL, estimate REAL, low REAL, high REAL,
-        PRIMARY KEY (design, replication, method, effect)
-    ) WITHOUT ROWID""",
+    RESULTS,
     f"PRAGMA user_version = {FORMAT}",
 )
+#: Format 1 knew two conditions at most, so its differences needed no term or contrast.
+FROM_FORMAT_1 = (
+    "ALTER TABLE results RENAME TO old",
+    RESULTS,
+    """INSERT INTO results SELECT design, replication, method, effect,
+        CASE WHEN effect LIKE '%diff' THEN 'condition' ELSE '' END,
+        CASE WHEN effect LIKE '%diff' THEN 'second − first' ELSE '' END,
+        '', estimate, low, high, NULL FROM old""",
+    "DROP TABLE old",
+    "PRAGMA user_version = 2",
+)
+#: What a design that was saved before some field existed has for it.
+DEFAULTS = json.loads(encode(Design()))
 
 
 def is_damaged(path: Path) -> bool:
@@ -68,6 +84,8 @@ class Store:
     """An open study."""
 
     connection: sqlite3.Connection
+    #: The ``id`` of each design that has been seen in the file, under its `_identity`.
+    numbers: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     @contextmanager
@@ -84,62 +102,96 @@ class Store:
                         connection.execute(statement)
                     header = json.dumps(settings), STREAMS, json.dumps(cache.versions())
                     connection.execute("INSERT INTO study VALUES (?, ?, ?)", header)
-            store._require(settings, path)
+                store._require(settings, path)
+                store._upgrade()
             yield store
 
     @classmethod
     @contextmanager
     def read(cls, path: Path) -> Iterator["Store"]:
-        """Open a saved study without starting one."""
+        """Open a saved study without starting one, and without changing its file."""
         if not path.is_file():
             raise InputError(f"There is no study at {path}.")
-        with connect(path) as connection:
-            yield cls(connection)
+        with connect(path) as connection, closing(sqlite3.connect(":memory:")) as copy:
+            store = cls(connection)
+            if store.format < FORMAT:
+                connection.backup(copy)
+                store = cls(copy)
+                store._upgrade()
+            yield store
+
+    @property
+    def format(self) -> int:
+        """The format of the file, if it is one that can be read."""
+        version = self.connection.execute("PRAGMA user_version").fetchone()[0]
+        if not 1 <= version <= FORMAT:
+            cause = "was saved by a later sdtlib" if version > FORMAT else "is not a study"
+            raise InputError(f"This {FILE} {cause}: its format is {version}, and ours {FORMAT}.")
+        return version
 
     @property
     def settings(self) -> dict[str, Any]:
         """What the study was started with."""
-        version = self.connection.execute("PRAGMA user_version").fetchone()[0]
-        if version != FORMAT:
-            cause = "was saved by a later sdtlib" if version > FORMAT else "is not a study"
-            raise InputError(f"This {FILE} {cause}: its format is {version}, and ours {FORMAT}.")
         return json.loads(self.connection.execute("SELECT settings FROM study").fetchone()[0])
-
-    def _require(self, wanted: Mapping[str, Any], path: Path | None) -> None:
-        saved, wanted = _flatten(self.settings), _flatten(json.loads(json.dumps(wanted)))
-        changes = [
-            f"{name} is {saved.get(name)} there and {wanted.get(name)} here"
-            for name in saved | wanted
-            if saved.get(name) != wanted.get(name)
-        ]
-        if self.connection.execute("SELECT streams FROM study").fetchone()[0] != STREAMS:
-            changes.append("another version of sdtlib simulated it, so it can only be read")
-        if changes:
-            raise InputError(
-                f"{path} holds a study with other settings: {'; '.join(changes[:4])}. "
-                "It is unchanged. Choose another folder."
-            )
 
     def add(self, design: Design, rows: Sequence[Row]) -> None:
         """Save the rows, all or none."""
         with self.connection as connection:
-            connection.execute("INSERT OR IGNORE INTO designs VALUES (NULL, ?)", [encode(design)])
-            number = self._find(design)
-            insert = "INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)"
+            if (number := self._find(design)) is None:
+                connection.execute(
+                    "INSERT OR IGNORE INTO designs VALUES (NULL, ?)", [encode(design)]
+                )
+                number = self._find(design)
+            insert = "INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
             connection.executemany(insert, [(number, *row) for row in rows])
 
     def results(self, design: Design, below: int = 2**62) -> pd.DataFrame:
         """The saved rows of a design's first replications."""
-        query = "SELECT replication, method, effect, estimate, low, high FROM results"
-        query += " WHERE design = ? AND replication < ?"
-        types = {"replication": int, "estimate": float, "low": float, "high": float}
+        types = {"replication": int} | dict.fromkeys(["method", *LABELS], "str")
+        types |= dict.fromkeys(["estimate", "low", "high", "p"], float)
+        query = f"SELECT {', '.join(types)} FROM results WHERE design = ? AND replication < ?"
         return pd.read_sql(query, self.connection, params=(self._find(design), below), dtype=types)
 
     def _find(self, design: Design) -> int | None:
-        query = "SELECT max(id) FROM designs WHERE fields = ?"
-        return self.connection.execute(query, [encode(design)]).fetchone()[0]
+        wanted = _identity(encode(design))
+        if wanted not in self.numbers:
+            last = max(self.numbers.values(), default=0)
+            rows = self.connection.execute("SELECT id, fields FROM designs WHERE id > ?", [last])
+            self.numbers.update({_identity(fields): number for number, fields in rows})
+        return self.numbers.get(wanted)
+
+    def _upgrade(self) -> None:
+        if self.format == 1:
+            for statement in FROM_FORMAT_1:
+                self.connection.execute(statement)
+
+    def _require(self, wanted: Mapping[str, Any], path: Path | None) -> None:
+        is_old = self.format < FORMAT
+        saved, wanted = _flatten(self.settings), _flatten(json.loads(json.dumps(wanted)))
+        changed = [name for name in saved | wanted if saved.get(name) != wanted.get(name)]
+        changes = [f"{n} is {saved.get(n)} there and {wanted.get(n)} here" for n in changed]
+        advice = "Choose another folder."
+        if self.connection.execute("SELECT streams FROM study").fetchone()[0] != STREAMS:
+            changes.append("another version of sdtlib simulated it, so it can only be read")
+        elif set(changed) <= {"priors", "link"}:
+            flags = " ".join(f"-p {name} {saved[name]}" for name in changed)
+            advice = f"To resume it, add {flags} (in Python, to the Design)."
+            advice += " The defaults have changed since it was saved." if is_old else ""
+        if changes:
+            raise InputError(
+                f"{path} holds a study with other settings: {'; '.join(changes[:4])}. "
+                f"It is unchanged. {advice}"
+            )
+
+
+def _identity(encoded: str) -> str:
+    """The same text for the same design, whichever version of sdtlib encoded it."""
+    return json.dumps(_flatten({"design": json.loads(encoded)}), sort_keys=True)
 
 
 def _flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings and the design's fields together. The order of its predictors matters."""
+    design = DEFAULTS | settings.get("design", {})
     rest = {name: value for name, value in settings.items() if name != "design"}
-    return rest | settings.get("design", {})
+    order = {"the order of predictors": [*design["factors"], *design["covariates"]]}
+    return rest | {name: design[name] for name in DEFAULTS} | order

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sdtlib import Design, Goal, InputError
-from sdtlib.design.design import check_grid, expand_grid
+from sdtlib.design.variants import check_grid, expand_grid
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_shared_correlation_spans_only_the_effects_that_vary():
 
 
 def test_logit_effects_have_no_probit_truth_unless_they_are_zero():
-    design = Design.mech(dprime=1.0)
+    design = Design.mech(link="logit", dprime=1.0)
     assert np.isnan(design.truth("dprime"))
     assert design.truth("dprime_diff") == 0
 

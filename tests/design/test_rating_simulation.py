@@ -3,8 +3,13 @@ import pandas as pd
 import pytest
 
 from sdtlib import Design, InputError, RatingScale, fit_roc, simulate, simulate_ratings
-from sdtlib.design.rating_simulation import pooled_observer, true_observers
-from sdtlib.models.rating_counts import count_ratings
+from sdtlib.design.coding import code
+from sdtlib.design.simulation import Population, stream
+from sdtlib.models import rating_counts
+
+
+def count_ratings(trials):
+    return rating_counts.count_ratings(trials, code(trials))
 
 
 @pytest.mark.parametrize("changes", [{}, {"conditions": 1}, {"missing": 0.2, "dprime_diff": 0.5}])
@@ -20,7 +25,9 @@ def test_each_person_rates_as_their_true_values_say():
     design = Design(participants=3, conditions=1, signal_sd=1.3, **items)
     scale = RatingScale(sd_log_gap=0, sd_log_sigma=0.3)
     counts = count_ratings(simulate_ratings(design, scale, seed=1)).counts
-    for own, truth in zip(counts, true_observers(design, scale, 1).itertuples(), strict=True):
+    population = Population.of(design.replace(ratings=scale))
+    observers = population.observers(population.sample(stream(1)))
+    for own, truth in zip(counts, observers.itertuples(), strict=True):
         roc = fit_roc(*own)
         assert (roc.dprime, roc.sigma) == pytest.approx((truth.dprime, truth.sigma), abs=0.05)
         middle = truth.dprime / 2 + truth.criterion
@@ -35,7 +42,9 @@ def test_pooled_counts_follow_the_closed_form():
     )  # fmt: skip
     trials = simulate_ratings(design, RatingScale(sd_log_gap=0), seed=1)
     roc = fit_roc(*count_ratings(trials).counts.sum(axis=0))
-    assert (roc.dprime, roc.sigma) == pytest.approx(pooled_observer(design), abs=0.04)
+    # The variance of ±d′/2 − c across people adds to that of the evidence (Morey et al., 2008).
+    signal, noise = np.sqrt([1.2**2 + 0.25 + 0.36 + 0.36, 1 + 0.25 + 0.36 - 0.36])
+    assert (roc.dprime, roc.sigma) == pytest.approx((1 / noise, signal / noise), abs=0.04)
     assert abs(roc.sigma - design.signal_sd) > 0.15
 
 

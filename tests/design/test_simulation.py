@@ -6,7 +6,8 @@ import pytest
 from scipy.stats import norm
 
 from sdtlib import Design, simulate
-from sdtlib.design.simulation import draw_deviations, lay_out
+from sdtlib.design.layout import lay_out
+from sdtlib.design.simulation import Population
 
 LAYOUTS = list(
     product(
@@ -69,7 +70,7 @@ def test_rates_match_the_closed_form():
 
 def test_deviations_have_the_requested_covariance():
     design = Design(participants=20_000, participant_correlation=0.4)
-    drawn = draw_deviations(design, "participant", np.random.default_rng(1))
+    drawn = Population.of(design).sample(np.random.default_rng(1)).deviations["participant"]
     assert drawn.std(axis=0) == pytest.approx(design.sds("participant"), rel=0.02)
     assert np.corrcoef(drawn.T) == pytest.approx(0.4 + 0.6 * np.eye(4), abs=0.02)
 

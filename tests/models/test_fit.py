@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sdtlib import Design, InputError, fit, simulate
-from sdtlib.design.simulation import draw_deviations, stream
+from sdtlib.design.simulation import Population, stream
 
 DESIGN = Design(
     participants=120, items=200, dprime=1.2, criterion=0.3, dprime_diff=0.5, criterion_diff=-0.4,
@@ -27,7 +27,7 @@ def test_effects_sds_and_correlations_come_back_in_sdt_terms(fitted):
 
 
 def test_participants_own_values_track_the_truth(fitted):
-    truth = draw_deviations(DESIGN, "participant", stream(1))
+    truth = Population.of(DESIGN).sample(stream(1)).deviations["participant"]
     own = fitted.by_level("participant")
     for column, effect in enumerate(["dprime", "criterion"]):
         assert np.corrcoef(own[own["effect"] == effect]["estimate"], truth[:, column])[0, 1] > 0.85
@@ -54,7 +54,7 @@ def test_group_effects_must_be_asked_for():
 
 
 def test_reliability_is_the_share_of_true_variance_that_is_resolved(fitted):
-    truth = draw_deviations(DESIGN, "participant", stream(1))
+    truth = Population.of(DESIGN).sample(stream(1)).deviations["participant"]
     own = fitted.by_level("participant")
     for column, effect in enumerate(["dprime", "criterion", "dprime_diff"]):
         rows = own[own["effect"] == effect]

@@ -165,5 +165,5 @@ def test_a_later_format_or_another_file_is_named(tmp_path):
     with pytest.raises(InputError, match="later sdtlib"):
         load_study(tmp_path)
     (tmp_path / store.FILE).write_text("my notes " * 100, encoding="utf-8")
-    with pytest.raises(SdtError, match="not a database"):
+    with pytest.raises(SdtError, match="is damaged, or is no study"):
         power(SMALL, 2, ["point"], out=tmp_path)

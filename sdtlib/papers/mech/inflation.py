@@ -8,8 +8,8 @@ from sdtlib.base.errors import InputError
 from sdtlib.base.standards import ALPHA
 from sdtlib.design.coding import code
 from sdtlib.design.design import GROUPS, Design
+from sdtlib.design.layout import lay_out
 from sdtlib.design.quantities import FROM_MEANS, Grid
-from sdtlib.design.simulation import lay_out
 from sdtlib.study.variance import variance_components
 from sdtlib.theory.measures import z_variance
 
