@@ -177,6 +177,7 @@ class Defined(Model):
         quantities: Sequence[Quantity],
         rng: np.random.Generator,
         draws: int = BRIEF_DRAWS,
+        spanning: Sequence[Sequence[Quantity]] = (),
     ) -> np.ndarray:
         """From short chains, in which only what is reported must converge."""
         width = len(self._for(2).all)
@@ -184,7 +185,7 @@ class Defined(Model):
             self.sampler(answers), rng, draws=draws, tune=TUNE, keep=8 * draws, watch=slice(width)
         )
         beta = {"coefficient": np.concatenate(chains.draws)}
-        return self.summarise(beta, quantities).to_numpy(copy=True)[:, :3]
+        return self.intervals_of(beta, quantities, spanning)
 
     def values(self, draws: Draws) -> dict[str, np.ndarray]:
         """Those of the typical participant, who is at the mean on each link's scale."""

@@ -16,7 +16,7 @@ from sdtlib.design.coding import Coding
 from sdtlib.design.quantities import Grid, Quantity
 from sdtlib.models.methods import Method, Settings
 from sdtlib.models.own_priors import OwnPrior, Prior
-from sdtlib.models.summary import summarise
+from sdtlib.models.summary import mean_and_interval, summarise
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -205,13 +205,22 @@ class Model:
         quantities: Sequence[Quantity],
         rng: np.random.Generator,
         draws: int = BRIEF_DRAWS,
+        spanning: Sequence[Sequence[Quantity]] = (),
     ) -> np.ndarray:
-        """Estimate, low and high for each quantity, given other answers to the same trials.
+        """What other answers to the same trials show. A study asks this thousands of times.
 
-        This is all that a study asks, and it asks thousands of times.
+        The columns are estimate, low, high and p. Each quantity has a row with the first three,
+        and then each set of ``spanning`` contrasts has one with the p of its `test`.
         """
         posterior = self.sample(answers, int(rng.integers(2**32)), draws, 4, False)
-        return self.summarise(flat_draws(posterior), quantities).to_numpy(copy=True)[:, :3]
+        return self.intervals_of(flat_draws(posterior), quantities, spanning)
+
+    def intervals_of(
+        self, draws: Draws, quantities: Sequence[Quantity], spanning: Sequence[Sequence[Quantity]]
+    ) -> np.ndarray:
+        """`intervals`, once there are draws."""
+        estimates = mean_and_interval(self.draws_of(draws, quantities))
+        return with_tests(estimates, [self.test(draws, some)["p"] for some in spanning])
 
     def subset(self, keep: np.ndarray) -> Self:
         """The same model, on some of the trials."""
@@ -230,6 +239,13 @@ def check_own_priors(models: Sequence[Model]) -> None:
                 f"this design takes one prior for each of {', '.join(names)}, and with sd_ before "
                 "it for those that vary by participant or item."
             )
+
+
+def with_tests(estimates: np.ndarray, p_values: Sequence[float]) -> np.ndarray:
+    """The rows of `Model.intervals`."""
+    result = np.full((len(estimates) + len(p_values), 4), np.nan)
+    result[: len(estimates), :3], result[len(estimates) :, 3] = estimates, p_values
+    return result
 
 
 def flat_draws(posterior: xr.DataTree | None) -> Draws:

@@ -13,7 +13,7 @@ from sdtlib.design.coding import Coding, code, responses
 from sdtlib.design.identification import samples
 from sdtlib.design.predictors import Covariate
 from sdtlib.design.quantities import FROM_MEANS, Quantity
-from sdtlib.models.model import EMPTY_CELL, Answers, Draws, Model
+from sdtlib.models.model import EMPTY_CELL, Answers, Draws, Model, with_tests
 from sdtlib.theory.measures import OUTCOMES, corrected_rate, measures, z_variance
 
 #: Scores this alike give a t interval of no width, which is no interval.
@@ -97,12 +97,23 @@ class Point(Model):
         table = pd.DataFrame(self._t_tests(self.trials, quantities), columns=names)
         return with_t_test(table).astype({"participants": "Int64"})
 
-    def intervals(self, answers: Answers, quantities: Sequence[Quantity], *_: Any) -> np.ndarray:
-        return self._t_tests(answers, quantities)[:, :3]
+    def intervals(
+        self,
+        answers: Answers,
+        quantities: Sequence[Quantity],
+        rng: np.random.Generator,
+        draws: int = 0,
+        spanning: Sequence[Sequence[Quantity]] = (),
+    ) -> np.ndarray:
+        p_values = [self._f_test(answers, some)["p"] for some in spanning]
+        return with_tests(self._t_tests(answers, quantities)[:, :3], p_values)
 
     def test(self, draws: Draws, spanning: Sequence[Quantity]) -> dict[str, float]:
+        return self._f_test(self.trials, spanning)
+
+    def _f_test(self, answers: Answers, spanning: Sequence[Quantity]) -> dict[str, float]:
         weights = np.array([self._cell_weights(quantity) for quantity in spanning])
-        estimates, covariance, error_df, _ = self._combine(self._rates(self.trials), weights)
+        estimates, covariance, error_df, _ = self._combine(self._rates(answers), weights)
         total = covariance.trace()
         if not total > NO_VARIANCE:
             return {"statistic": np.nan, "df": len(spanning), "error_df": np.nan, "p": np.nan}

@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.special import log_ndtr, ndtr
 
 from sdtlib.base.errors import InputError
-from sdtlib.base.standards import INTERVAL
+from sdtlib.base.standards import ALPHA, INTERVAL
 from sdtlib.design.coding import Term
 from sdtlib.design.identification import blind_directions
 from sdtlib.design.quantities import FROM_MEANS, Quantity, effect_of
@@ -28,6 +28,8 @@ BRIEF_TUNE = 30
 CLOSE, MOST_DRAWS = 1.5, 1280
 #: The standard error of a normal's 2.5% quantile is this many SDs, over √ESS.
 QUANTILE_ERROR = 2.67
+#: That of a share of the draws that is near α is this, over √ESS.
+P_ERROR = (ALPHA * (1 - ALPHA)) ** 0.5
 #: A sweep costs this many trials' work to begin with, and a trial as much as so many products.
 SWEEP, ALGEBRA = 1000, 20
 
@@ -189,29 +191,30 @@ class Glmm(Model):
         quantities: Sequence[Quantity],
         rng: np.random.Generator,
         draws: int = BRIEF_DRAWS,
+        spanning: Sequence[Sequence[Quantity]] = (),
     ) -> np.ndarray:
         """From short chains, which go on while more draws could change a decision."""
         sampler = self.sampler(answers)
         watch = self._places(sampler.problem)
 
-        def of(watched: np.ndarray) -> np.ndarray:
-            columns = watched.reshape(-1, len(watch)).T
-            return self.draws_of(dict(zip(self.reported, columns, strict=True)), quantities)
+        def named(watched: np.ndarray) -> Draws:
+            return dict(zip(self.reported, watched.reshape(-1, len(watch)).T, strict=True))
 
         def settled(watched: np.ndarray, diagnostics: np.ndarray) -> bool:
             if watched.shape[1] >= MOST_DRAWS:
                 return True
-            values = of(watched)
+            drawn, reach = named(watched), CLOSE / diagnostics[2].mean() ** 0.5
+            values = self.draws_of(drawn, quantities)
             margin = abs(np.quantile(values, INTERVAL, axis=0)).min(axis=0)
-            error = QUANTILE_ERROR * values.std(axis=0) / diagnostics[2].mean() ** 0.5
-            return bool((margin > CLOSE * error).all())
+            return bool((margin > reach * QUANTILE_ERROR * values.std(axis=0)).all()) and all(
+                abs(self.test(drawn, some)["p"] - ALPHA) > reach * P_ERROR for some in spanning
+            )
 
         keep = 2 * max(draws, MOST_DRAWS)
         chains = run(
             sampler, rng, draws=draws, tune=BRIEF_TUNE, keep=keep, watch=watch, settled=settled
         )
-        values = of(chains.draws[..., watch])
-        return np.column_stack([values.mean(axis=0), *np.quantile(values, INTERVAL, axis=0)])
+        return self.intervals_of(named(chains.draws[..., watch]), quantities, spanning)
 
     @property
     def reported(self) -> list[str]:

@@ -18,9 +18,13 @@ def summarise(draws: np.ndarray | pd.DataFrame) -> pd.DataFrame:
     d       0.5  0.025  0.975  0.299
     """
     values = np.asarray(draws)
-    ends = np.quantile(values, INTERVAL, axis=0)
-    table = np.column_stack([values.mean(axis=0), *ends, values.std(axis=0, ddof=1)])
+    table = np.column_stack([mean_and_interval(values), values.std(axis=0, ddof=1)])
     return pd.DataFrame(table, draws.columns if isinstance(draws, pd.DataFrame) else None, SUMMARY)
+
+
+def mean_and_interval(draws: np.ndarray) -> np.ndarray:
+    """A row for each column of draws: its mean, and the ends of its interval."""
+    return np.column_stack([draws.mean(axis=0), *np.quantile(draws, INTERVAL, axis=0)])
 
 
 def side(low: float, high: float) -> int:

@@ -12,12 +12,13 @@ import pandas as pd
 
 from sdtlib.base.errors import ConvergenceError, SdtError
 from sdtlib.design.design import Design
-from sdtlib.design.quantities import labels
+from sdtlib.design.quantities import Quantity, labels
 from sdtlib.design.scale import RatingScale
 from sdtlib.design.simulation import Population, Replication, stream
 from sdtlib.models.fit import build
 from sdtlib.models.methods import METHODS
 from sdtlib.models.model import BRIEF_DRAWS, Model
+from sdtlib.study.summary import OVERALL
 
 #: Raised whenever a seed comes to give other data or another model, so that a saved study is
 #: never extended with replications of a different kind.
@@ -59,9 +60,8 @@ class Experiment:
             rng = stream(seed, number, list(METHODS).index(method) + ATTEMPT_STRIDE * attempt)
             model = self.model(method)
             values = _analyse(model, data[population], rng, draws)
-            for q, (estimate, low, high) in zip(model.effects, values.tolist(), strict=True):
-                names = q.effect, q.term, q.contrast, q.at
-                rows.append((number, method, *names, estimate, low, high, np.nan))
+            for q, numbers in zip(reported(model), values.tolist(), strict=True):
+                rows.append((number, method, q.effect, q.term, q.contrast, q.at, *numbers))
         return rows
 
     def model(self, method: str) -> Model:
@@ -86,8 +86,10 @@ class Experiment:
         """What each method reports, and its ``truth``. One that does not suit is refused."""
         tables = []
         for method in methods:
-            effects = self.model(method).effects
-            table = labels(effects).assign(truth=[self.population.truth.of(q) for q in effects])
+            model, truth = self.model(method), self.population.truth
+            values = [truth.of(quantity) for quantity in model.effects]
+            values += [np.nan if any(map(truth.of, some)) else 0.0 for some in model.spanning]
+            table = labels(reported(model)).assign(truth=values)
             table.insert(0, "method", method)
             tables.append(table)
         return pd.concat(tables, ignore_index=True)
@@ -106,18 +108,24 @@ class Experiment:
         )
 
 
+def reported(model: Model) -> list[Quantity]:
+    """The names of a study's rows: a model's effects, then its overall tests."""
+    overall = [Quantity(first.effect, {}, first.term, OVERALL) for first, *_ in model.spanning]
+    return [*model.effects, *overall]
+
+
 def _analyse(model: Model, data: Replication, rng: np.random.Generator, draws: int) -> np.ndarray:
-    """Estimate, low and high for each of the model's effects. What fails is NaN."""
-    effects, answers = model.effects, data.answers
-    values = np.full((len(effects), 3), np.nan)
+    """Estimate, low, high and p, for all that is `reported`. What fails is NaN."""
+    effects, spanning, answers = model.effects, model.spanning, data.answers
+    values = np.full((len(effects) + len(spanning), 4), np.nan)
     if not data.recorded.all():
         model = model.subset(data.recorded)
         answers = {name: column[data.recorded] for name, column in answers.items()}
         if any(map(model.obstacle, effects)):
             return values
     with suppress(ConvergenceError):
-        values = model.intervals(answers, effects, rng, draws)
-    values[np.isnan(values).any(axis=1)] = np.nan
+        values = model.intervals(answers, effects, rng, draws, spanning)
+    values[np.isnan(values[:, :3]).any(axis=1), :3] = np.nan
     return values
 
 

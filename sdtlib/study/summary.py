@@ -7,6 +7,9 @@ from scipy.special import ndtri
 
 from sdtlib.base.standards import ALPHA
 
+#: The ``contrast`` of a row that tests all of a term's contrasts at once. It has only a ``p``.
+OVERALL = "overall test"
+
 
 def wilson(
     successes: ArrayLike, trials: ArrayLike, alpha: float = ALPHA
@@ -26,9 +29,9 @@ def wilson(
 
 def score(results: pd.DataFrame) -> pd.DataFrame:
     """Add ``failed`` and ``detected``. A failed fit has decided nothing, so is neither way."""
-    failed = results["estimate"].isna()
-    detected = ((results["low"] > 0) | (results["high"] < 0)).astype("boolean").mask(failed)
-    return results.assign(detected=detected, failed=failed)
+    failed = results["estimate"].isna() & results["p"].isna()
+    detected = (results["low"] > 0) | (results["high"] < 0) | (results["p"] < ALPHA)
+    return results.assign(detected=detected.astype("boolean").mask(failed), failed=failed)
 
 
 def performance(results: pd.DataFrame, truth: float) -> dict[str, float]:
