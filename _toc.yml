@@ -25,24 +25,27 @@ parts:
       - file: notebooks/liu/davis_model
       - file: notebooks/liu/davis_reanalysis
       - file: notebooks/liu/davis_discussion
-  - caption: Open questions
+  - caption: Questions after Mech
     numbered: 1
     chapters:
       - file: notebooks/open/glm_failure
       - file: notebooks/open/participants_or_items
       - file: notebooks/open/variability
       - file: notebooks/open/aggregation_bias
-      - file: notebooks/open/unequal_variance
-      - file: notebooks/open/rating_roc
+  - caption: Questions after Liu
+    numbered: 1
+    chapters:
       - file: notebooks/open/joint_model
       - file: notebooks/open/robustness
       - file: notebooks/open/cost_of_bias
       - file: notebooks/open/training_experiment
-  - caption: Other models and tasks
+  - caption: Ratings and other tasks
     numbered: 1
     chapters:
-      - file: notebooks/tasks/metacognition
+      - file: notebooks/open/unequal_variance
+      - file: notebooks/open/rating_roc
       - file: notebooks/tasks/recollection
+      - file: notebooks/tasks/metacognition
       - file: notebooks/tasks/forced_choice
   - caption: Your own study
     numbered: 1
@@ -59,16 +62,18 @@ parts:
   - caption: Manual
     chapters:
       - file: book/manual/analyze
-      - file: book/manual/files
-      - file: book/manual/evidence
-      - file: book/manual/models
+        sections:
+          - file: book/manual/files
+          - file: book/manual/evidence
+          - file: book/manual/models
       - file: book/manual/studies
       - file: book/manual/output
       - file: book/manual/library
-      - file: book/manual/reference
+        sections:
+          - file: book/manual/reference
+          - file: book/manual/performance
+          - file: book/manual/architecture
       - file: book/manual/build
-      - file: book/manual/performance
-      - file: book/manual/architecture
   - caption: Appendix
     chapters:
       - file: book/references

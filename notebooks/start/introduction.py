@@ -98,7 +98,7 @@ figure(
 #   {ref}`move the sliders <explorers>`.
 # - **{ref}`Re-run <building>`** Change any parameter, {ref}`plan a study <plan_study>` or
 #   {ref}`analyse your data <analyze_data>`.
-# - **{ref}`Teach <teaching>`** A four-week unit, with self-checking notebooks and an answer key.
+# - **{ref}`Teach <teaching>`** Four weeks or seven, with self-checking notebooks and an answer key.
 #
 # </div>
 #
@@ -132,7 +132,9 @@ figure(
 # | {ref}`Start <what_reproduced>` | The scorecard, the theory, and four figures to play with. |
 # | {ref}`Mech (2022) <simulation_design>` | A simulated experiment, analysed every way. |
 # | {ref}`Liu (2020) <decision_theory>` | Optimal decisions, and what feedback does to bias. |
-# | {ref}`Open questions <participants_or_items>` | What both left for later. This work is ours. |
+# | {ref}`Questions after Mech <glm_failure>` | What she left for later. This work is ours. |
+# | {ref}`Questions after Liu <joint_model>` | What she left for later, likewise. |
+# | {ref}`Ratings and other tasks <unequal_variance>` | ROCs, metacognition and forced choice. |
 # | {ref}`Your own study <analyze_data>` | From a lab's files to a report, and on to a plan. |
 # | {ref}`Manual <building>` | Commands, {ref}`studies <studies>` and {ref}`library <library>`. |
 #
