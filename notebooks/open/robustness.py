@@ -31,7 +31,7 @@ seed = 1
 # Posterior draws per chain. [500, 100000]
 draws = 2000
 chains = 4
-# Replicas of the experiment under each model. [200, 100000]
+# Replicas of the experiment under each model. [10, 100000]
 replications = 1000
 # How half counts are rounded. {even, up, down}
 rounding = "even"
@@ -403,7 +403,7 @@ table(
 
 # %% [markdown]
 # Call it a misfit when under 2.5% of replicas are as extreme as the data. We count the data as one
-# of the replicas.
+# of the replicas, so that a handful of them can never convict a model.
 #
 # Liu's model treats each condition as a fresh group of people, so it expects no correlation across
 # conditions. A misfit there spoils comparisons between conditions, and does not in itself harm her

@@ -30,7 +30,7 @@ seed = 1
 # Posterior draws per chain. [500, 100000]
 draws = 2000
 chains = 4
-# Simulated experiments per design. [50, 100000]
+# Simulated experiments per design. [10, 100000]
 replications = 1000
 # How half counts are rounded. {even, up, down}
 rounding = "even"

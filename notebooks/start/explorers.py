@@ -16,8 +16,10 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Posterior draws per chain. [500, 100000]
 draws = 5000
 chains = 4
+# Simulated experiments per design. [10, 1000000]
 replications = 100
 # Simulated experiments per design for point estimates and the GLM. [20, 100000]
 quick_replications = 300

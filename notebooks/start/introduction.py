@@ -15,6 +15,7 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Simulated experiments per design. [10, 1000000]
 replications = 1000
 # Posterior draws per chain. [500, 100000]
 draws = 5000

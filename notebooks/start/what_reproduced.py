@@ -17,6 +17,7 @@
 
 # %% tags=["parameters"]
 seed = 1
+# Simulated experiments per design. [10, 1000000]
 replications = 1000
 # Posterior draws per chain. [500, 100000]
 draws = 5000
@@ -50,8 +51,8 @@ figure(
     "scorecard",
     """The main table of each document against ours. Points on the dotted line agree exactly.
     Horizontal bars show the 95% Monte Carlo intervals of Mech's 100 replications.""",
-    "Two scatter plots of our values against the published ones. In both, the points follow the"
-    " diagonal.",
+    """Two scatter plots of our values against the published ones, each with its diagonal: Mech's
+    rates on the left, and Liu's estimates on the right.""",
 )
 
 # %%
