@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import cpu_count
 
-from benchmarks import cases, evidence, exactness, interfaces, peers, scale
+from benchmarks import cases, evidence, exactness, interfaces, peers, scale, tasks
 from sdtlib.base.cache import versions
 
 PARTS = {
@@ -22,6 +22,9 @@ PARTS = {
     "decisions": exactness.decisions,
     "layouts": exactness.layouts,
     "evidence": evidence.bayes_factors,
+    "groups": tasks.group_fits,
+    "groups_nutpie": tasks.groups_against_nutpie,
+    "metadpy": tasks.one_observer,
     "functions": interfaces.functions,
     "commands": interfaces.commands,
     "trials": scale.trials,

@@ -1,0 +1,84 @@
+"""The models of responses beside the same models in PyMC, and one observer beside metadpy."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+import nutpie
+import pandas as pd
+import pymc as pm
+import xarray as xr
+from joblib import cpu_count
+
+import sdtlib
+from benchmarks.peers import ours, smallest_ess, timed
+from sdtlib.theory.definitions import DEFINITIONS
+from tests.task_oracles import add_model, invent
+
+PEOPLE, TRIALS = 60, 200
+POINTS = {"metad": 8, "dual_process": 6, "differencing": 2, "independent_observation": 2}
+
+
+def _posterior(trials: pd.DataFrame, name: str, seed: int) -> xr.DataTree | None:
+    return sdtlib.fit(trials, name, task=DEFINITIONS[name].tasks[0], seed=seed).posterior
+
+
+def group_fits() -> Iterator[dict[str, Any]]:
+    """Seconds for a converged fit of 60 people × 200 trials, and the smallest bulk ESS a second."""
+    for name, points in POINTS.items():
+        for conditions in (1, 2):
+            trials = invent(name, PEOPLE, TRIALS, points, conditions)
+            seconds, rate = ours(partial(_posterior, trials, name))
+            yield {"model": name, "conditions": conditions, "seconds": seconds, "ess_per_s": rate}
+
+
+def against_nutpie(name: str) -> Iterator[dict[str, Any]]:
+    """Smallest bulk ESS a second against PyMC with nutpie, which is not charged for compiling."""
+    trials, names = invent(name, PEOPLE, TRIALS, POINTS[name]), [f"{name}_mean", f"{name}_sd"]
+    with pm.Model() as model:
+        add_model(name, trials)
+    compiled = nutpie.compile_pymc_model(model, var_names=names)
+    options = {"chains": max(2, cpu_count()), "cores": cpu_count(), "progress_bar": False}
+    theirs, took = timed(nutpie.sample, compiled, draws=1000, tune=300, seed=1, **options)
+    their_rate = smallest_ess(theirs, names) / took
+    seconds, rate = ours(partial(_posterior, trials, name))
+    yield {
+        "model": name,
+        "nutpie_s": took,
+        "nutpie_ess_per_s": their_rate,
+        "sdtlib_s": seconds,
+        "sdtlib_ess_per_s": rate,
+        "ratio": rate / their_rate,
+    }
+
+
+def groups_against_nutpie() -> Iterator[dict[str, Any]]:
+    """The same people and trials, against non-centred PyMC models sampled by nutpie."""
+    for name in POINTS:
+        yield from against_nutpie(name)
+
+
+def one_observer() -> Iterator[dict[str, Any]]:
+    """Median milliseconds for one observer's meta-d′, and the largest difference from metadpy's."""
+    from metadpy.mle import fit_metad
+
+    trials = invent("metad", 21, 2000, 8)
+    counts = pd.crosstab([trials["participant"], -trials["signal"]], trials["rating"]).to_numpy()
+    rows = []
+    for signal, noise in counts.reshape(-1, 2, 8):
+        mine, took = timed(sdtlib.fit_roc, signal, noise, model="metad")
+        # Its optimiser now and then fails on a NaN.
+        with suppress(ValueError):
+            theirs, their_time = timed(fit_metad, noise * 1.0, signal * 1.0, nRatings=4)
+            rows.append((took, their_time, abs(mine.meta_dprime - theirs["meta_d"])))
+    # The first observer's times include metadpy's compilation.
+    took, their_time, _ = 1000 * np.median(rows[1:], axis=0)
+    yield {
+        "observers": len(rows),
+        "sdtlib_ms": took,
+        "metadpy_ms": their_time,
+        "ratio": their_time / took,
+        "largest_difference": max(row[2] for row in rows),
+    }
