@@ -9,7 +9,7 @@ from typing import Any
 from sdtlib.base.parameters import SHARED, Parameter, check_all
 from sdtlib.cli.options import add_parameter_options, given_values
 from sdtlib.design import design, variants
-from sdtlib.models.methods import DEFAULT_METHODS, methods_parameter
+from sdtlib.models.methods import DEFAULT_METHODS, methods_parameter, usual_methods
 
 POWER = {name: SHARED[name] for name in ("preset", "replications", "seed", "workers")}
 POWER["methods"] = methods_parameter()
@@ -63,6 +63,8 @@ def power(arguments: Namespace) -> None:
     fields |= {name: values[0] for name, values in grid.items()} | {"preset": options.pop("preset")}
     first = design.Design.from_parameters(fields)
     variants.expand_grid(first, grid)
+    if options["methods"] is DEFAULTS["methods"]:
+        options["methods"] = usual_methods(first)
     running = how_to_run(arguments, options)
     with study_folder(arguments, "power", "summary.csv", "replications.csv") as draft:
         import sdtlib

@@ -163,6 +163,14 @@ class Coding:
                 result[:, self.places([term])] *= covariate.values[rows, None]
         return result
 
+    def pairs(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The same by trial, then as if it were noise and as if it were signal, then by column."""
+        result = self.cells.reshape(-1, 2, len(self.columns))[self.cell[rows] // 2]
+        for term in self.terms:
+            for covariate in term.covariates:
+                result[..., self.places([term])] *= covariate.values[rows, None, None]
+        return result
+
     def tally(self, group: str, weights: np.ndarray | None = None) -> np.ndarray:
         """The trials, or the sum of their weights, for each level (row) and cell (column)."""
         shape = len(self.groups[group].categories), len(self.cells)

@@ -19,8 +19,11 @@ from sdtlib.design.crossing import (
     combinations_of,
 )
 from sdtlib.design.effects import Effect, Planned, from_means, named_effect, subsets
+from sdtlib.design.model_values import TrueValues, true_values
 from sdtlib.design.scale import RatingScale, check_ratings
-from sdtlib.design.written import check_pilot, nested, numbers
+from sdtlib.design.written import check_model_values, check_pilot, nested, numbers
+from sdtlib.theory.definitions import DEFINITIONS, TASKS, alternatives
+from sdtlib.theory.responses import ResponseModel
 
 #: The effects of a design with two conditions.
 EFFECTS = ("dprime", "criterion", "dprime_diff", "criterion_diff")
@@ -30,8 +33,6 @@ MEASURES = ("dprime", "criterion")
 CELL_MEANS = {"dprime": "dprime_diff", "criterion": "criterion_diff", "signal_sd": "log_sigma_diff"}
 #: The parameters that hold a value for each term.
 BY_TERM = (*CELL_MEANS.values(), "dprime_slope", "criterion_slope")
-#: z(H) − z(F) in each task, where d′ is 1 (Macmillan & Creelman, 2005, chapter 7).
-TASKS = {"yesno": 1.0, "2afc": math.sqrt(2)}
 MAX_TRIALS = 5_000_000
 #: The most that one SD of a covariate may move d′ or c.
 MAX_STANDARD_SLOPE = 5
@@ -104,7 +105,7 @@ class Design:
     signal_rate: float = declare(0.5, "Share of trials that carry the signal.", 0.01, 0.99)
     repeats: int = declare(1, "Times that each trial is shown to a participant.", 1, 10_000)
     missing: float = declare(0.0, "Chance that a trial is lost, at random.", 0, 0.9)
-    task: str = declare("yesno", "Yes/no, or forced choice between two.", choices=tuple(TASKS))
+    task: str = declare("yesno", "What the participants are asked to do.", choices=TASKS)
     ratings: Any = nested(check_ratings, "A scale of confidence.", "6 or {points: 6, gap: 0.5}")
 
     dprime: float = numbers(1.0, "Sensitivity d′: its average, or each condition's.", -10, 10)
@@ -133,6 +134,10 @@ class Design:
         1.0, "σ: the SD of the evidence on signal trials, where that on noise trials is 1.", 0.2, 5
     )
     log_sigma_diff: Any = numbers(0.0, "log σ at a later level minus the first, by term.", -4, 4)
+    model: str = declare("", "A model that gives the answers, such as metad or dual_process.")
+    model_values: Any = nested(
+        check_model_values, "Its other parameters.", "{m_ratio: 0.8, m_ratio_diff: 0.2}"
+    )
     link: str = declare("probit", "Link that generates responses.", choices=("probit", "logit"))
 
     dprime_formula: str = declare("", "Formula for d′; if empty, the factors are crossed.")
@@ -241,6 +246,22 @@ class Design:
     def scale(self) -> RatingScale | None:
         """The scale of ratings, if there is one."""
         return RatingScale(**self.ratings) if self.ratings else None
+
+    @property
+    def definition(self) -> ResponseModel | None:
+        """The ``model`` that gives the answers. In same-different, the default is differencing."""
+        name = self.model or ("differencing" if self.task == "same-different" else "")
+        return DEFINITIONS[name] if name else None
+
+    @property
+    def true_values(self) -> list[TrueValues]:
+        """Those of that model's parameters beyond d′ and c."""
+        return true_values(self.definition, self.model_values, self._predictors)
+
+    @property
+    def accuracy_alone(self) -> bool:
+        """Whether the answers are only scored as right or wrong."""
+        return alternatives(self.task) > 2
 
     @property
     def effects(self) -> dict[str, Effect]:
@@ -421,11 +442,30 @@ class Design:
             raise InputError(f"The design has {trials:,} trials; the limit is {MAX_TRIALS:,}.")
 
     def _check_task(self) -> None:
-        if self.task == "2afc" and (self.signal_sd != 1 or self.log_sigma_diff or self.ratings):
-            raise InputError(
-                "In forced choice both alternatives vary alike, so signal_sd is 1; and ratings "
-                "are analysed for yes/no tasks only."
-            )
+        models = [name for name in DEFINITIONS if name not in ("equal", "unequal")]
+        if self.model and self.model not in models:
+            raise unknown("model", self.model, models)
+        model, forced = self.definition, alternatives(self.task)
+        if model and self.task not in model.tasks:
+            raise InputError(f"The {model.noun} needs the task {' or '.join(model.tasks)}.")
+        if (model or forced) and (self.signal_sd != 1 or self.log_sigma_diff):
+            raise InputError("In forced choice, and under a model, signal_sd is 1.")
+        if (model or self.accuracy_alone) and self.link != "probit":
+            raise InputError("This task or model needs link='probit'.")
+        if forced and self.ratings and not model:
+            raise InputError("In forced choice, ratings are analysed only by the model metad.")
+        shared = model.shared if model else () if self.accuracy_alone else ("signal", "noise")
+        for predictor in self._predictors:
+            if predictor.trials not in ("both", *shared):
+                raise InputError(f"In this task or model, '{predictor.name}' needs trials: both.")
+        if self.accuracy_alone and self.item_roles == "both":
+            raise InputError(f"Every trial of {self.task} has a target. Leave out item_roles.")
+        has_c = "criterion" in model.labels if model else not self.accuracy_alone
+        if not has_c and (self.criterion or self.criterion_diff or self.criterion_slope):
+            raise InputError("This task or model has no c, so criterion and its effects are 0.")
+        if model and model.needs_ratings and not self.ratings:
+            object.__setattr__(self, "ratings", check_ratings(RatingScale()))
+        true_values(model, self.model_values, self._predictors)
 
     def _settle_effects(self) -> None:
         """Check the true values and their SDs, and keep each in one form."""

@@ -50,7 +50,7 @@ class Effect:
     def possible(self) -> bool:
         """Where trials of one kind are shared, the other kind moves d′, and c only with it."""
         kinds = {predictor.trials for predictor in self.predictors} - {"both"}
-        if self.measure == "log_sigma":
+        if self.measure not in ("dprime", "criterion"):
             return "noise" not in kinds
         return len(kinds) < 2 if self.measure == "dprime" else not kinds
 

@@ -1,6 +1,6 @@
 """The one generator: draw participants and items, find each trial's evidence, then the answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -9,9 +9,10 @@ import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
 from sdtlib.base.parameters import Parameter, check
-from sdtlib.design.coding import Coding
+from sdtlib.design.coding import Coding, code
 from sdtlib.design.design import GROUPS, MEASURES, Design
 from sdtlib.design.layout import lay_out
+from sdtlib.design.observers import Observers
 from sdtlib.design.scale import RatingScale
 from sdtlib.design.truth import Truth, code_design
 
@@ -34,11 +35,14 @@ class Sample:
         of the design's `effects` (column).
     sigma, gaps
         What multiplies each participant's σ, and the widths of their inner ratings.
+    further
+        Their deviations in the parameters that only the design's ``model`` has.
     """
 
     deviations: dict[str, np.ndarray]
     sigma: np.ndarray
     gaps: np.ndarray
+    further: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,8 @@ class Population:
         for group, count in zip(GROUPS, (people, self.design.items), strict=True):
             root = self.truth.roots[group]
             deviations[group] = rng.standard_normal((count, len(root))) @ root
-        return Sample(deviations, sigma, gaps)
+        further = self._observers.draw(rng) if self._observers else {}
+        return Sample(deviations, sigma, gaps, further)
 
     def observers(self, sample: Sample) -> pd.DataFrame:
         """Each participant's true average d′, c and σ."""
@@ -120,6 +125,12 @@ class Population:
 
     def answer(self, sample: Sample, luck: np.ndarray) -> dict[str, np.ndarray]:
         """Each trial's answer, given a uniform number for it. Only here does the observer decide."""
+        if self._observers:
+            chances = self._observers.chances(sample.deviations, sample.further, sample.gaps)
+            rating = 1 + (luck[:, None] > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+            if not self._scale:
+                return {"response": rating - 1}
+            return {"response": (rating > self._scale.last_no).astype(np.int64), "rating": rating}
         if not self._scale:
             return {"response": (luck < self.yes_probability(sample)).astype(np.int64)}
         mean, sd = self.evidence(sample)
@@ -133,6 +144,19 @@ class Population:
         """The mean of each trial's evidence, for a participant and an item with no deviations."""
         coefficients, cell = self.truth.coefficients, self.coding.cell
         return np.sum([(coefficients @ cells)[cell] * values for cells, values in self._blocks], 0)
+
+    @cached_property
+    def observed(self) -> tuple[pd.DataFrame, Coding]:
+        """The trials and their coding as an analysis has them. Accuracy alone has no signal."""
+        if not self.design.accuracy_alone:
+            return self.trials, self.coding
+        trials = self.trials.drop(columns="signal")
+        return trials, code(trials, self.coding.formulas["dprime"])
+
+    @cached_property
+    def _observers(self) -> Observers | None:
+        other = self.design.definition or self.design.accuracy_alone
+        return Observers(self.truth) if other else None
 
     @cached_property
     def _scale(self) -> RatingScale | None:
@@ -171,7 +195,7 @@ def simulate(design: Design, seed: int | None = None, replication: int = 0) -> p
     rng = np.random.default_rng() if seed is None else stream(check("seed", seed), replication)
     population = Population.of(design)
     done = population.run(rng)
-    return population.trials.assign(**done.answers)[done.recorded].reset_index(drop=True)
+    return population.observed[0].assign(**done.answers)[done.recorded].reset_index(drop=True)
 
 
 def simulate_ratings(

@@ -10,11 +10,13 @@ import pandas as pd
 
 from sdtlib.base.errors import InputError
 from sdtlib.design.coding import Coding, Term, code
-from sdtlib.design.design import GROUPS, MEASURES, TASKS, Design
+from sdtlib.design.design import GROUPS, MEASURES, Design
 from sdtlib.design.effects import Effect, subsets
+from sdtlib.design.model_values import TrueValues
 from sdtlib.design.predictors import Factor
 from sdtlib.design.quantities import Grid, Quantity
-from sdtlib.theory.definitions import a_z, d_a
+from sdtlib.theory.choice import accuracy
+from sdtlib.theory.definitions import a_z, alternatives, d_a
 
 
 def code_design(design: Design, trials: pd.DataFrame) -> Coding:
@@ -103,11 +105,27 @@ class Truth:
         """Each measure, at each point of the grid."""
         design, grid = self.design, self.grid
         result = {m: grid.loadings(m) @ self.coefficients / self._stretch(m) for m in MEASURES}
+        if model := design.definition:
+            result |= {
+                t.part.name: grid.loadings("dprime") @ self.solved(t) for t in design.true_values
+            }
+            values = np.stack([result[part.name] for part in model.parts], axis=-1)
+            return {
+                name: own[0] for name, own in grid.tangent(model.measures, values[None]).items()
+            }
+        if design.accuracy_alone:
+            m = alternatives(design.task)
+            correct = grid.tangent(lambda d: {"accuracy": accuracy(d, m)}, result["dprime"][None])
+            return result | {"accuracy": correct["accuracy"][0]}
         effects = [Effect("log_sigma", term) for term in subsets(design.planned_factors)]
         given = {("dprime", e.term): design.value(design.name_of(e)) for e in effects}
         sigma = design.signal_sd * np.exp(grid.loadings("dprime") @ self._solve(given))
         dprime = result["dprime"]
         return result | {"sigma": sigma, "d_a": d_a(dprime, sigma), "a_z": a_z(dprime, sigma)}
+
+    def solved(self, true: TrueValues) -> np.ndarray:
+        """The coefficients of d′'s terms that would give a further parameter's values."""
+        return self._solve({("dprime", term): values for term, values in true.by_term.items()})
 
     def of(self, quantity: Quantity) -> float:
         """A quantity's true value; NaN if it has none, as for a non-zero logit."""
@@ -118,7 +136,8 @@ class Truth:
         return value if self.design.link == "probit" or value == 0 else np.nan
 
     def _stretch(self, measure: str) -> float:
-        return TASKS[self.design.task] if measure == "dprime" else 1.0
+        """z(H) − z(F) where d′ is 1 (Macmillan & Creelman, 2005, chapter 7)."""
+        return math.sqrt(2) if (self.design.task, measure) == ("2afc", "dprime") else 1.0
 
     def _solve(self, given: dict[tuple[str, str], np.ndarray]) -> np.ndarray:
         """The coefficients under which each measure's terms have these values, or else 0."""

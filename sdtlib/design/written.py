@@ -62,6 +62,15 @@ def nested(
     return field(default_factory=dict, metadata={"parameter": parameter}, **options)
 
 
+def check_model_values(given: Any) -> dict[str, Any]:
+    """Numbers by name. Which names there are depends on the design's model."""
+    if not isinstance(given, Mapping):
+        raise InputError(
+            f"model_values takes names and numbers, as in {{m_ratio: 0.8}}, not {given}."
+        )
+    return Numbers(float, "", -100, 100).check("model_values", given)
+
+
 def check_pilot(given: Any) -> dict[str, Any]:
     """For each number that a pilot gave: the ``value`` that it gave, and posterior ``draws``."""
     pilot = Numbers(float, "").check("pilot", given)

@@ -119,7 +119,7 @@ class Defined(Model):
         np.add.at(counts, (row, 1 - self.coding.cell % 2, number), 1)
         person = self.coding.groups["participant"].codes[example]
         first_row = np.searchsorted(person, np.arange(person[-1] + 2))
-        loads = layout.loads(self._design)
+        loads = layout.loads(self.coding.pairs(self._rows[0]))
         own = loads[..., layout.own]
         target, source = np.nonzero(own.any(axis=0))
 
@@ -258,7 +258,9 @@ class Defined(Model):
 
     @cached_property
     def _own_loads(self) -> np.ndarray:
-        return self._coefficients.loads(self._design)[..., self._coefficients.own]
+        return self._coefficients.loads(self.coding.pairs(self._rows[0]))[
+            ..., self._coefficients.own
+        ]
 
     @cached_property
     def _rows(self) -> tuple[np.ndarray, np.ndarray]:
@@ -271,13 +273,3 @@ class Defined(Model):
             key = key * len(key) + np.unique(column, return_inverse=True)[1]
             _, example, key = np.unique(key, return_index=True, return_inverse=True)
         return example, key
-
-    @cached_property
-    def _design(self) -> np.ndarray:
-        """The design's columns by row, then noise or signal, then column."""
-        coding, example = self.coding, self._rows[0]
-        design = coding.cells.reshape(-1, 2, len(coding.columns))[coding.cell[example] // 2]
-        for term in coding.terms:
-            for covariate in term.covariates:
-                design[..., coding.places([term])] *= covariate.values[example, None, None]
-        return design

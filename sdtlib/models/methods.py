@@ -6,7 +6,7 @@ from typing import Any
 
 from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import SHARED, Parameter, check_all, declare
-from sdtlib.design.design import PARAMETERS
+from sdtlib.design.design import PARAMETERS, Design
 from sdtlib.models.own_priors import OwnPrior, OwnPriors, parse_prior
 from sdtlib.theory.definitions import DEFINITIONS, LABELS, TASKS, alternatives
 from sdtlib.theory.responses import ResponseModel
@@ -132,6 +132,15 @@ for _name in ("metad", "dual_process", "differencing", "independent_observation"
 
 #: The analyses of yes and no that run unless others are named.
 DEFAULT_METHODS = ("point", "glm", "glmm_intercepts", "glmm")
+
+
+def usual_methods(design: Design) -> list[str]:
+    """Those that a study of a design runs unless others are named."""
+    if design.definition:
+        return [design.definition.name]
+    return [
+        name for name in DEFAULT_METHODS if METHODS[name].suits(design.task, design.accuracy_alone)
+    ]
 
 
 def methods_parameter() -> Parameter:

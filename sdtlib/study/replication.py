@@ -69,11 +69,11 @@ class Experiment:
         with _building:
             if method not in self.models:
                 population = self._population(method)
-                design = population.design
+                design, (trials, coding) = population.design, population.observed
                 self.models[method] = build(
-                    population.trials.assign(**population.every_answer()),
+                    trials.assign(**population.every_answer()),
                     method,
-                    coding=population.coding,
+                    coding=coding,
                     task=design.task,
                     priors=design.priors,
                     correlated=design.correlated,

@@ -13,7 +13,7 @@ from sdtlib.base.parameters import check
 from sdtlib.design.design import Design
 from sdtlib.design.quantities import LABELS
 from sdtlib.design.variants import check_grid, expand_grid, grid_points
-from sdtlib.models.methods import DEFAULT_METHODS, METHODS, check_methods
+from sdtlib.models.methods import METHODS, check_methods, usual_methods
 from sdtlib.study.replication import encode, experiment
 from sdtlib.study.runner import open_runner
 from sdtlib.study.store import FILE, Store
@@ -79,7 +79,7 @@ class Study:
 def power(
     design: Design,
     replications: int = 1000,
-    methods: Sequence[str] = DEFAULT_METHODS,
+    methods: Sequence[str] | None = None,
     seed: int = 1,
     *,
     grid: Mapping[str, Sequence[Any]] | None = None,
@@ -98,6 +98,7 @@ def power(
     ----------
     methods
         Any that `sdtlib.fit` takes. One that needs ratings gets six, if the design has no scale.
+        By default, the design's ``model``, or else the usual ones for its task.
     grid
         Values of any fields of the design. Every combination is studied.
     out
@@ -123,7 +124,10 @@ def power(
     if not isinstance(design, Design):
         raise InputError(f"power takes an sdtlib.Design, not {type(design).__name__}.")
     replications, seed = check("replications", replications), check("seed", seed)
-    methods, grid = check_methods(methods), check_grid(grid or {})
+    methods, grid = (
+        check_methods(usual_methods(design) if methods is None else methods),
+        check_grid(grid or {}),
+    )
     designs = expand_grid(design, grid)
     if (total := len(designs) * replications) > MAX_EXPERIMENTS:
         raise InputError(f"That is {total:,} experiments; the limit is {MAX_EXPERIMENTS:,}.")

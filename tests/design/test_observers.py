@@ -1,0 +1,97 @@
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import sdtlib
+from sdtlib import Design, InputError, choice_dprime, fit_roc, power, simulate
+from sdtlib.design.design import PARAMETERS
+from sdtlib.models.methods import METHODS
+from sdtlib.theory.definitions import DEFINITIONS, LABELS
+
+ALIKE = {name: 0.0 for name in PARAMETERS if "_sd_" in name}
+SAME_ITEMS = {name: 0.0 for name in ALIKE if name.startswith("item")}
+MANY = {"participants": 2, "items": 40_000, "dprime": 1.5} | ALIKE
+
+
+def pooled(trials, model):
+    answers = trials.get("rating", trials["response"])
+    return fit_roc(*pd.crosstab(-trials["signal"], answers).to_numpy(), model=model)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "task"),
+    [
+        ("metad", "m_ratio", "yesno"),
+        ("dual_process", "recollection", "yesno"),
+        ("differencing", "tau", "same-different"),
+    ],
+)
+def test_simulated_observers_have_the_values_asked_for(model, name, task):
+    values = {name: 0.5, f"{name}_diff": 0.2, f"participant_sd_{name}": 0}
+    trials = simulate(Design(model=model, task=task, model_values=values, **MANY), seed=1)
+    for condition, truth in ((-0.5, 0.4), (0.5, 0.6)):
+        found = vars(pooled(trials[trials["condition"] == condition], model))
+        assert abs(found[name] - truth) < 3.5 * found[f"{name}_se"] < 0.08
+        assert abs(found["dprime"] - 1.5) < 3.5 * found["dprime_se"]
+
+
+def test_forced_choice_has_accuracy_alone():
+    trials = simulate(Design(task="5afc", **MANY), seed=1)
+    assert "signal" not in trials
+    assert choice_dprime(trials["response"].mean(), 5) == pytest.approx(1.5, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("options", "effect"),
+    [
+        ({"model": "metad", "ratings": 4, **SAME_ITEMS}, "m_ratio_diff"),
+        ({"model": "dual_process", "ratings": 4, **SAME_ITEMS}, "recollection_diff"),
+        ({"task": "same-different", **SAME_ITEMS}, "dprime_diff"),
+        (
+            {"task": "same-different", "model": "independent_observation", **SAME_ITEMS},
+            "dprime_diff",
+        ),
+        ({"task": "4afc"}, "dprime_diff"),
+    ],
+)
+def test_a_study_runs_the_designs_own_model_and_seldom_finds_what_is_not_there(options, effect):
+    study = power(Design(participants=8, items=80, dprime=1.5, **options), 20)
+    row = study.summary().query("effect == @effect").iloc[-1]
+    assert (row["truth"], row["failed"]) == (0, 0) and row["rate"] <= 0.2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "meta"}, "Did you mean 'metad'"),
+        ({"model": "differencing"}, "needs the task same-different"),
+        ({"model_values": {"m_ratio": 1}}, "needs a model"),
+        ({"model": "metad", "model_values": {"mratio": 1}}, "Did you mean 'm_ratio'"),
+        ({"model": "dual_process", "model_values": {"recollection_diff": 0.5}}, "leaves its range"),
+        ({"model": "metad", "signal_sd": 1.2}, "signal_sd is 1"),
+        ({"task": "4afc", "criterion": 0.2}, "has no c"),
+    ],
+)
+def test_designs_that_make_no_sense_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        simulate(Design(**options))
+
+
+def test_the_manuals_steps_add_a_model():
+    page = (Path(__file__).parents[2] / "book/manual/architecture.md").read_text(encoding="utf-8")
+    steps = re.search(r"## Add a model.*?```python\n(.*?)```", page, re.S)[1]
+    try:
+        exec(steps, {"__name__": "reader"})
+        values = {"attention": 0.6, "participant_sd_attention": 0.1}
+        design = Design(model="mixture", model_values=values, conditions=1, **MANY | {"dprime": 3})
+        assert pooled(simulate(design, 1), "mixture").attention == pytest.approx(0.6, abs=0.05)
+        design = design.replace(participants=10, items=200)
+        analysis = sdtlib.analyze(simulate(design, 1), ["mixture"])
+        assert any("Attention = 0." in str(finding) for finding in analysis.findings)
+        assert analysis.best(analysis.predictions)["inside"].all()
+        row = power(design, 4).summary().set_index("effect").loc["attention"]
+        assert row["truth"] == 0.6 and abs(row["bias"]) < 0.05
+    finally:
+        del METHODS["mixture"], DEFINITIONS["mixture"], LABELS["attention"]
