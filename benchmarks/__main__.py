@@ -24,6 +24,7 @@ PARTS = {
     "evidence": evidence.bayes_factors,
     "groups": tasks.group_fits,
     "groups_nutpie": tasks.groups_against_nutpie,
+    "groups_alpha": tasks.false_positives,
     "metadpy": tasks.one_observer,
     "functions": interfaces.functions,
     "commands": interfaces.commands,

@@ -14,6 +14,7 @@ from joblib import cpu_count
 
 import sdtlib
 from benchmarks.peers import ours, smallest_ess, timed
+from sdtlib.design.design import PARAMETERS
 from sdtlib.theory.definitions import DEFINITIONS
 from tests.task_oracles import add_model, invent
 
@@ -34,8 +35,7 @@ def group_fits() -> Iterator[dict[str, Any]]:
             yield {"model": name, "conditions": conditions, "seconds": seconds, "ess_per_s": rate}
 
 
-def against_nutpie(name: str) -> Iterator[dict[str, Any]]:
-    """Smallest bulk ESS a second against PyMC with nutpie, which is not charged for compiling."""
+def _beside_nutpie(name: str) -> dict[str, Any]:
     trials, names = invent(name, PEOPLE, TRIALS, POINTS[name]), [f"{name}_mean", f"{name}_sd"]
     with pm.Model() as model:
         add_model(name, trials)
@@ -44,7 +44,7 @@ def against_nutpie(name: str) -> Iterator[dict[str, Any]]:
     theirs, took = timed(nutpie.sample, compiled, draws=1000, tune=300, seed=1, **options)
     their_rate = smallest_ess(theirs, names) / took
     seconds, rate = ours(partial(_posterior, trials, name))
-    yield {
+    return {
         "model": name,
         "nutpie_s": took,
         "nutpie_ess_per_s": their_rate,
@@ -55,9 +55,22 @@ def against_nutpie(name: str) -> Iterator[dict[str, Any]]:
 
 
 def groups_against_nutpie() -> Iterator[dict[str, Any]]:
-    """The same people and trials, against non-centred PyMC models sampled by nutpie."""
-    for name in POINTS:
-        yield from against_nutpie(name)
+    """Smallest bulk ESS a second against non-centred PyMC with nutpie, compilation apart."""
+    yield from map(_beside_nutpie, POINTS)
+
+
+def false_positives(replications: int = 400) -> Iterator[dict[str, Any]]:
+    """How often each model finds a difference between conditions where there is none."""
+    sizes = {"participants": 16, "items": 120, "dprime": 1.5}
+    alike = {name: 0.0 for name in PARAMETERS if name.startswith("item_sd")}
+    designs = [
+        sdtlib.Design(model=name, task=DEFINITIONS[name].tasks[0], **sizes, **alike)
+        for name in POINTS
+    ]
+    for design in [*designs, sdtlib.Design(task="4afc", **sizes)]:
+        summary = sdtlib.power(design, replications, progress=False).summary()
+        shown = ["method", "effect", "failed", "rate", "rate_low", "rate_high"]
+        yield from summary.loc[summary["term"] != "", shown].to_dict("records")
 
 
 def one_observer() -> Iterator[dict[str, Any]]:
