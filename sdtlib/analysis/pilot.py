@@ -1,170 +1,135 @@
-"""An analysis as the starting point of a plan: the fields of a `Design`, with their origins."""
+"""``pilot.yml``: an analysis as a `Design` to plan from, with the origin of every number."""
 
 from __future__ import annotations
 
-from math import ceil
+import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import numpy as np
+import yaml
 
+from sdtlib.analysis import pilot_values
+from sdtlib.analysis.pilot_layout import find_layout
+from sdtlib.analysis.pilot_values import Value
 from sdtlib.base.errors import InputError
-from sdtlib.design.design import EFFECTS, GROUPS, PARAMETERS, Design
-from sdtlib.models.summary import summarise
+from sdtlib.design.design import PARAMETERS, Design
+from sdtlib.models.fit import Fit
 
 if TYPE_CHECKING:
     from sdtlib.analysis.results import Analysis
 
-#: A value, and a remark on it.
-type Fields = dict[str, tuple[Any, str]]
+#: Posterior draws that are kept, for the chance of success.
+DRAWS = 100
+#: The methods that estimate how people differ, the most complete first.
+PILOT_METHODS = ("ratings", "glmm", "hierarchical")
+HEADING = (
+    "A design estimated from pilot data. Plan from it with: sdt plan -f pilot.yml --out plan",
+    "A pilot's effect is uncertain: put the smallest one that would matter in its place.",
+    "A difference is each later level minus the first. A slope is per unit of its covariate.",
+)
+ORIGINS = "What the pilot gave, with posterior draws. A number changed above is yours, not its."
 
-UNKNOWN = "NOT ESTIMATED"
 
-
-def pilot_fields(analysis: Analysis) -> Fields | None:
-    """The design that the data suggest, or None if no fit has estimated the variability."""
+def pilot_fit(analysis: Analysis) -> Fit | None:
+    """The fit to plan from; None if no fit has estimated the variability."""
     fit = analysis.bayesian
     if fit is None or fit.model.method.definition or fit.coding.accuracy_alone:
         return None
-    if fit.method not in ("glmm", "hierarchical", "ratings") and analysis.coding.varying:
-        return None
-    if len(fit.coding.predictors) > 1 or fit.coding.covariates:
-        return None
-    fields = _sizes(analysis) | _effects(analysis) | _sds(analysis)
-    for name, (value, remark) in fields.items():
-        if isinstance(value, float):
-            limits = PARAMETERS[name]
-            fields[name] = round(float(min(max(value, limits.low), limits.high)), 3) + 0.0, remark
-    return fields
+    for method in PILOT_METHODS:
+        if method in analysis.fits:
+            return analysis.fits[method]
+    return None if analysis.coding.varying else fit
 
 
 def pilot_text(analysis: Analysis) -> str | None:
-    """The same as the YAML that ``sdt plan -f`` reads."""
-    if (fields := pilot_fields(analysis)) is None:
+    """The YAML that ``sdt plan -f`` reads. A value that no design may have is left to be edited."""
+    if (fit := pilot_fit(analysis)) is None:
         return None
-    coding = analysis.coding
-    remarks = [
-        "A design estimated from pilot data. Plan from it with: sdt plan -f pilot.yml --out plan",
-        "A pilot's effect is uncertain: put the smallest one that would matter in its place.",
-    ]
-    if len(coding.conditions) > 1:
-        # repr: no label can end the comment.
-        remarks.append(
-            f"Differences are {coding.factors[0].levels[1]!r} minus {coding.factors[0].levels[0]!r}."
+    lost = analysis.data.unanswered
+    layout = find_layout(fit.coding, lost / (lost + len(analysis.data.trials)))
+    fields, remarks = layout.fields | _analysis_fields(fit), layout.remarks
+    values = list(_values(analysis, fit))
+    for value in values:
+        written = _written(value, value.numbers)
+        fields[value.field] = (
+            fields.get(value.field, {}) | {value.key: written} if value.key else written
         )
-    if len(coding.conditions) > 2:
-        remarks.append("A design has two conditions at most, so these are the first two.")
-    if _shared(analysis):
-        remarks.append("The pilot's conditions shared noise trials; a design gives each its own.")
-    if analysis.settings.task == "2afc":
-        remarks.append("Forced choice: d′ here is z(H) − z(F), √2 times the one reported.")
+        remarks[value.name] = value.remark
+    heading = [*HEADING, f"The estimates are those of the {fit.model.method.noun}."]
     try:
-        Design(**{name: value for name, (value, _) in fields.items()})
+        Design(**fields)
     except InputError as error:
-        remarks.append(f"Edit before use: {error}")
-    lines = [f"# {remark}" for remark in remarks]
-    for name, (value, remark) in fields.items():
-        lines.append(f"{name}: {value}" + f"  # {remark}" * bool(remark))
+        heading.append(f"EDIT BEFORE USE: {' '.join(str(error).split())}")
+    origins = {value.name: _origin(value) for value in values if not value.is_default}
+    lines = [f"# {sentence}" for sentence in heading]
+    lines += [*_lines(fields, remarks), "", f"# {ORIGINS}", *_lines({"pilot": origins}, {})]
     return "\n".join(lines) + "\n"
 
 
-def _sizes(analysis: Analysis) -> Fields:
-    trials, coding = analysis.data.trials, analysis.coding
-    found = layout(trials)
-    conditions = min(len(coding.conditions), 2)
-    people = len(coding.groups["participant"].categories)
-    rate = 0.5 if found.get("item_roles") == "both" else (trials["signal"] > 0).mean()
-    rate = min(max(round(rate, 2), 0.01), 0.99)
-    if "item" in trials:
-        items, origin = trials["item"].nunique(), ""
-        cell = [name for name in ("participant", "item", "signal", "condition") if name in trials]
-        if trials.duplicated(cell).mean() > 0.1:
-            origin = (
-                "the pilot repeated its items; a design shows each once in a role and condition"
-            )
-    else:
-        items, origin = round(len(trials) / people), "no item column: one item for each trial"
-    between = found.get("condition_participants") == "between"
-    lost = analysis.data.unanswered
-    return {
-        "participants": (max(people, 2 + 2 * between), ""),
-        "items": (max(items, conditions * ceil(1 / min(rate, 1 - rate))), origin),
-        "conditions": (conditions, ""),
-        **{name: (value, "") for name, value in found.items()},
-        "signal_rate": (float(rate), ""),
-        "missing": (float(lost / (lost + len(trials))), ""),
-    }
+def _analysis_fields(fit: Fit) -> dict[str, Any]:
+    """How the pilot was analysed, where a design would assume otherwise."""
+    settings, coding = fit.model.settings, fit.coding
+    fields: dict[str, Any] = {"task": settings.task, "correlated": settings.correlated}
+    if settings.priors in PARAMETERS["priors"].choices:
+        fields["priors"] = settings.priors
+    if settings.signal_sd != 1:
+        fields |= {"signal_sd": settings.signal_sd, "known_signal_sd": True}
+    if any(formula is not None for formula in coding.formulas.values()):
+        for measure in coding.formulas:
+            terms = [t.predictors for t in coding.terms if t.measure == measure and t.predictors]
+            products = [":".join(_quoted(p.name) for p in term) for term in terms]
+            fields[f"{measure}_formula"] = " + ".join(products) or "1"
+    return {name: value for name, value in fields.items() if value != getattr(Design, name)}
 
 
-def _effects(analysis: Analysis) -> Fields:
-    fit, count = analysis.bayesian, len(analysis.coding.conditions)
-    assert fit is not None
-    draws = fit.draws(fit.model.grid.conditions(EFFECTS[:2])).reshape(-1, 2, count)[:, :, :2]
-    fields = {}
-    for suffix, values in (("", draws.mean(axis=2)), ("_diff", draws[..., -1] - draws[..., 0])):
-        for name, row in zip(EFFECTS, summarise(values).itertuples(), strict=False):
-            fields[name + suffix] = row.estimate, _interval(row)
-    return dict(list(fields.items())[: 2 * min(count, 2)])
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() else f"`{name}`"
 
 
-def _sds(analysis: Analysis) -> Fields:
-    fit = analysis.bayesian
-    assert fit is not None
-    # The first row for an effect is that of the first two conditions.
-    rows = {(row.factor, row.effect): row for row in reversed(list(fit.sds().itertuples()))}
-    fields: Fields = {}
-    for factor in GROUPS:
-        for effect in EFFECTS[: 2 * min(len(analysis.coding.conditions), 2)]:
-            name = f"{factor}_sd_{effect}"
-            if row := rows.get((factor, effect)):
-                fields[name] = row.estimate, _interval(row)
-            elif effect == "criterion_diff" and _shared(analysis) and rows:
-                fields[name] = 0.0, f"{UNKNOWN}: with shared noise trials c has no contrast"
-            elif (factor, "criterion") in rows and (
-                fit.method == "glmm"
-                or layout(analysis.data.trials)["condition_participants"] == "between"
-            ):
-                fields[name] = 0.0, f"{UNKNOWN} on its own: the other SDs by {factor} include it"
-            else:
-                fields[name] = getattr(Design, name), f"{UNKNOWN}: the book's default"
-    return fields
+def _values(analysis: Analysis, fit: Fit) -> Iterator[Value]:
+    has_ratings, ranges = fit.model.method.needs_ratings, analysis.sigma_ranges
+    yield from pilot_values.effects(fit, ranges[:0] if has_ratings else ranges)
+    yield from pilot_values.sds(fit)
+    yield from pilot_values.correlations(fit)
+    if has_ratings:
+        yield from pilot_values.ratings(fit)
 
 
-def _interval(row: Any) -> str:
-    return f"95% interval {row.low:z.2f} to {row.high:z.2f}"
+def _written(value: Value, numbers: np.ndarray, digits: int = 4) -> Any:
+    """A number, or a list of them. Gaps go by the rating whose width they are."""
+    rounded = [x if isinstance(x, int) else float(f"{x:z.{digits}g}") for x in numbers.tolist()]
+    if value.name == "ratings.gap":
+        return {str(rating): gap for rating, gap in enumerate(rounded, start=2)}
+    return rounded[0] if len(rounded) == 1 else rounded
 
 
-def _shared(analysis: Analysis) -> bool:
-    return any(factor.applies != "both" for factor in analysis.coding.factors)
+def _origin(value: Value) -> dict[str, Any]:
+    """Every value's draws are the same ones of the posterior, so they keep their correlations."""
+    origin = {"value": _written(value, value.numbers)}
+    if value.draws is not None and not value.field.endswith("_correlation"):
+        spaced = np.arange(DRAWS) * len(value.draws) // DRAWS
+        origin["draws"] = [_written(value, draw, digits=3) for draw in value.draws[spaced]]
+    return origin
 
 
-def layout(trials: pd.DataFrame) -> dict[str, str]:
-    """``condition_participants``, ``condition_items`` and ``item_roles``, where they apply.
+def _lines(fields: dict[str, Any], remarks: dict[str, str]) -> Iterator[str]:
+    """A line for each field, or for each part of one that is a mapping."""
 
-    Real data have gaps, so the majority decides.
+    def line(text: str, name: str) -> str:
+        return f"{text}  # {remarks[name]}" if remarks.get(name) else text
 
-    Examples
-    --------
-    >>> import sdtlib
-    >>> layout(sdtlib.simulate(sdtlib.Design.mech(), seed=1))
-    {'condition_participants': 'within', 'condition_items': 'between', 'item_roles': 'both'}
-    """
+    for name, given in fields.items():
+        if isinstance(given, dict):
+            yield line(f"{name}:", name)
+            for key, part in given.items():
+                yield line(f"  {_inline(key)}: {_inline(part)}", f"{name}.{key}")
+        else:
+            yield line(f"{name}: {_inline(given)}", name)
 
-    def varies(column: str, *within: str) -> bool:
-        distinct = trials.groupby(list(within), observed=True)[column].nunique()
-        return bool((distinct[distinct > 0] > 1).mean() > 0.5)
 
-    found = {}
-    compared = "condition" in trials and trials["condition"].nunique() > 1
-    if compared:
-        paired = varies("condition", "participant")
-        found["condition_participants"] = "within" if paired else "between"
-    if "item" not in trials:
-        return found
-    if compared and not varies("condition", "item"):
-        found["condition_items"] = "between"
-    elif compared:
-        rotated = paired and not varies("condition", "participant", "item")
-        found["condition_items"] = "counterbalanced" if rotated else "within"
-    if varies("signal", "participant", "item"):
-        return found | {"item_roles": "both"}
-    return found | {"item_roles": "counterbalanced" if varies("signal", "item") else "fixed"}
+def _inline(value: Any) -> str:
+    """YAML for a value, in which any label stays text."""
+    options: Any = {"allow_unicode": True, "sort_keys": False, "width": math.inf}
+    in_a_list = yaml.safe_dump([value], default_flow_style=True, **options)
+    return in_a_list.strip()[1:-1]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from sdtlib.analysis.pilot import UNKNOWN, pilot_text
+from sdtlib.analysis.pilot import pilot_text
+from sdtlib.analysis.pilot_values import UNKNOWN
 from sdtlib.analysis.results import Analysis
 from sdtlib.base.markup import escape, listing, number
 from sdtlib.base.standards import MAX_R_HAT, MIN_ESS

@@ -1,0 +1,153 @@
+"""A fit's estimates, as the true values and SDs of a `Design`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sdtlib.design.coding import Term
+from sdtlib.design.design import GROUPS, Design
+from sdtlib.design.quantities import Quantity, effect_of
+from sdtlib.design.truth import baseline_contrasts
+from sdtlib.models.fit import Fit
+from sdtlib.models.ratings import OWN_GAPS, OWN_SIGMA
+from sdtlib.models.rating_counts import rated
+from sdtlib.models.summary import mean_and_interval
+
+UNKNOWN = "NOT ESTIMATED"
+
+
+@dataclass(frozen=True)
+class Value:
+    """One of a design's numbers, or a term's list of them.
+
+    Attributes
+    ----------
+    field, key
+        Where it goes. The key is empty if it is the whole field.
+    draws
+        Its posterior, by draw and number; None if it is not estimated.
+    is_default
+        Whether the pilot had no say in it.
+    """
+
+    field: str
+    key: str
+    numbers: np.ndarray
+    remark: str = ""
+    draws: np.ndarray | None = None
+    is_default: bool = False
+
+    @property
+    def name(self) -> str:
+        """As `Design.replace` takes it."""
+        return f"{self.field}.{self.key}" if self.key else self.field
+
+
+def effects(fit: Fit, sigma_ranges: pd.DataFrame) -> Iterator[Value]:
+    """d′, c and each of their terms. A difference that may be owed to σ is made smaller."""
+    doubtful = sigma_ranges[~sigma_ranges["robust"].astype(bool) & (sigma_ranges["at"] == "")]
+    smallest = {(r.effect, r.term, r.contrast): r.smallest for r in doubtful.itertuples()}
+    for term in _terms(fit):
+        contrasts = baseline_contrasts(fit.model.grid, term)
+        value = _estimated(effect_of(term).effect, _key(fit, term), fit.draws(contrasts))
+        if any(map(fit.model.obstacle, contrasts)):
+            remark = f"{UNKNOWN}: a cell was empty, so this rests on the prior"
+            yield replace(value, remark=remark, is_default=True)
+            continue
+        cautious = np.array([
+            smallest.get(_label(fit, contrast), estimate)
+            for contrast, estimate in zip(contrasts, value.numbers, strict=True)
+        ])  # fmt: skip
+        if (cautious != value.numbers).any():
+            remark = (
+                "the smallest that a plausible σ leaves, since c differs too; with σ = 1 it is "
+                f"{', '.join(f'{x:z.3g}' for x in value.numbers)} ({value.remark})"
+            )
+            shifted = value.draws + (cautious - value.numbers)
+            value = replace(value, numbers=cautious, remark=remark, draws=shifted)
+        yield value
+
+
+def sds(fit: Fit) -> Iterator[Value]:
+    """The SD of each term across participants and across items."""
+    spreads = fit.model.spreads(fit.variables)
+    estimated = {(group, q.effect, q.term): draws for group, q, draws in spreads}
+    for group in GROUPS:
+        identified = fit.coding.varying.get(group, ())
+        for term in _terms(fit):
+            effect = effect_of(term).effect
+            field, key = f"{group}_sd_{effect}", _key(fit, term)
+            if (group, effect, term.label) in estimated:
+                yield _estimated(field, key, estimated[group, effect, term.label][:, None])
+            elif group in fit.model.generalises and term not in identified:
+                remark = f"{UNKNOWN} on its own: the other SDs by {group} include it"
+                yield Value(field, key, np.zeros(1), remark)
+            else:
+                default = np.array([getattr(Design, field)])
+                yield Value(field, key, default, f"{UNKNOWN}: the book's default", is_default=True)
+
+
+def correlations(fit: Fit) -> Iterator[Value]:
+    """Those of the group effects, if the fit estimated them."""
+    for group, *pair, draws in fit.model.correlations(fit.variables):
+        keys = [q.term if not _is_bare(fit, q.effect) else "" for q in pair]
+        names = [".".join(filter(None, [q.effect, key])) for q, key in zip(pair, keys, strict=True)]
+        yield _estimated(f"{group}_correlation", "/".join(names), draws[:, None])
+
+
+def ratings(fit: Fit) -> Iterator[Value]:
+    """σ and its differences; the scale; and how people differ in using it."""
+    model, draws = fit.model, fit.variables
+    log_sigma = np.log(model.values(draws)["sigma"])
+    for term in _terms(fit):
+        has_signals = all(predictor.applies != "noise" for predictor in term.predictors)
+        if term.measure == "dprime" and not term.covariates and has_signals:
+            contrasts = baseline_contrasts(model.grid, term, "log_sigma")
+            values = log_sigma @ np.transpose([q.weights["log_sigma"] for q in contrasts])
+            if term.predictors:
+                yield _estimated("log_sigma_diff", _key(fit, term), values)
+            else:
+                yield _estimated("signal_sd", "", np.exp(values))
+    scale = rated(model.trials)
+    yield Value("ratings", "points", np.array([len(scale.ratings)]), "those that were used")
+    yield Value("ratings", "noes", np.array([scale.noes]))
+    yield _estimated("ratings", "gap", np.exp(draws["log_gap"]))
+    if f"{OWN_SIGMA}_sigma" in draws:
+        across_gaps = np.sqrt((draws[f"{OWN_GAPS}_sigma"] ** 2).mean(axis=1, keepdims=True))
+        yield _estimated("ratings", "sd_log_gap", across_gaps)
+        yield _estimated("ratings", "sd_log_sigma", draws[f"{OWN_SIGMA}_sigma"][:, None])
+
+
+def _estimated(field: str, key: str, draws: np.ndarray) -> Value:
+    mean, low, high = mean_and_interval(draws).T
+    spans = ", ".join(f"{a:z.3g} to {b:z.3g}" for a, b in zip(low, high, strict=True))
+    return Value(field, key, mean, f"95% interval {spans}", draws)
+
+
+def _terms(fit: Fit) -> list[Term]:
+    """In the order of a design's fields: averages, differences, slopes; d′ before c."""
+
+    def place(term: Term) -> tuple[bool, bool, bool]:
+        return bool(term.covariates), bool(term.predictors), term.measure != "dprime"
+
+    return sorted(fit.coding.terms, key=place)
+
+
+def _key(fit: Fit, term: Term) -> str:
+    return "" if _is_bare(fit, effect_of(term).effect) else term.label
+
+
+def _is_bare(fit: Fit, effect: str) -> bool:
+    """With two conditions, a difference needs no term."""
+    return effect.endswith("_diff") and len(fit.coding.conditions) == 2
+
+
+def _label(fit: Fit, contrast: Quantity) -> tuple[str, str, str] | None:
+    """The effect, term and contrast under which the fit reports it."""
+    [(measure, weights)] = contrast.weights.items()
+    for reported in fit.model.offered:
+        if reported.measure == measure and np.allclose(reported.weights[measure], weights):
+            return reported.effect, reported.term, reported.contrast
+    return None

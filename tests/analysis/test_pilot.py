@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+import yaml
+
+from sdtlib import Design, InputError, analyze, simulate
+from sdtlib.analysis.pilot import pilot_text
+from sdtlib.analysis.pilot_layout import find_layout
+from sdtlib.base.values import read_file
+from sdtlib.cli.options import interpret_all
+from sdtlib.design.coding import code
+from sdtlib.design.design import PARAMETERS
+from sdtlib.study.replication import encode, experiment
+
+FACTORIAL = Design(
+    participants=16,
+    items=36,
+    factors={
+        "age": {"levels": ["yes", "01"], "participants": "between", "items": "within"},
+        "my task": {"levels": ["a", "b: #", "c\nd"], "trials": "signal"},
+    },
+    covariates={"span": {"of": "item", "mean": 50, "sd": 10}},
+    dprime_diff={"my task": [0.2, 0.5]},
+    dprime_slope=0.02,
+)
+
+
+def pilot(trials, methods=("glmm",), **options):
+    analysis = analyze(trials, list(methods), draws=250, bf_effort=0, **options)
+    text = pilot_text(analysis)
+    return analysis, text, Design(**yaml.safe_load(text))
+
+
+def assert_truths_are_the_estimates(design, fit):
+    truths = experiment(encode(design)).truths([fit.method]).merge(fit.estimates())
+    assert len(truths) == len(fit.estimates())
+    linear = truths[truths["effect"].str.match("dprime|criterion")]
+    assert linear["truth"].to_numpy() == pytest.approx(linear["estimate"], abs=2e-3)
+
+
+@pytest.mark.parametrize("roles", ["both", "counterbalanced", "fixed"])
+@pytest.mark.parametrize(
+    ("participants", "items"),
+    [
+        ("within", "within"),
+        ("within", "counterbalanced"),
+        ("within", "between"),
+        ("between", "within"),
+        ("between", "between"),
+    ],
+)
+def test_the_layout_that_was_simulated_is_found(participants, items, roles):
+    true = {"condition_participants": participants, "condition_items": items, "item_roles": roles}
+    found = find_layout(code(simulate(Design(**true, repeats=2, missing=0.05), seed=1)), 0.05)
+    assert found.fields.items() >= (true | {"participants": 24, "items": 60, "repeats": 2}).items()
+    assert "items" not in found.remarks
+
+
+def test_items_that_are_partly_counterbalanced_are_not_called_fixed():
+    trials = simulate(Design(conditions=1, item_roles="fixed"), seed=1)
+    swapped = (trials["item"] < 20) & (trials["participant"] % 2 == 0)
+    trials.loc[swapped, "signal"] *= -1
+    found = find_layout(code(trials))
+    assert found.fields["item_roles"] == "counterbalanced"
+    assert "20 of the 60" in found.remarks["item_roles"]
+
+
+@pytest.mark.parametrize("task", ["yesno", "2afc"])
+def test_the_pilot_is_the_design_that_was_fitted(task):
+    trials = simulate(Design(participants=16, items=32, task=task), seed=1)
+    analysis, _, design = pilot(trials, task=task)
+    assert (design.participants, design.trials_per_participant, design.task) == (16, 32, task)
+    for row in analysis.estimates.itertuples():
+        assert getattr(design, row.effect) == pytest.approx(row.estimate, abs=1e-3)
+    for row in analysis.variability.itertuples():
+        sd = getattr(design, f"{row.factor}_sd_{row.effect}")
+        assert sd == pytest.approx(row.estimate, abs=1e-3)
+
+
+def test_a_factorial_pilot_carries_over_whole(tmp_path):
+    formula = "age * `my task` + span * age"
+    analysis, text, design = pilot(simulate(FACTORIAL, seed=1), dprime=formula, correlated=True)
+    assert design.planned_factors == FACTORIAL.planned_factors
+    assert design.planned_covariates == FACTORIAL.planned_covariates
+    assert_truths_are_the_estimates(design, analysis.fit)
+    assert design.correlated and np.count_nonzero(design.correlations("item")) > len(design.effects)
+
+    (tmp_path / "pilot.yml").write_text(text, encoding="utf-8")
+    assert Design(**interpret_all(read_file(tmp_path / "pilot.yml"), PARAMETERS)) == design
+
+    assert all(design.value(name) == origin["value"] for name, origin in design.pilot.items())
+    slope = analysis.estimates.query("effect == 'dprime_slope' and term == 'span' and at == ''")
+    draws = design.pilot["dprime_slope.span"]["draws"]
+    assert np.std(draws) == pytest.approx(slope["se"].item(), rel=0.25)
+
+
+def test_a_pilot_of_ratings_comes_from_their_model():
+    true = Design(participants=12, signal_sd=1.4, ratings={"points": 5, "noes": 3})
+    analysis, _, design = pilot(simulate(true, seed=1), ["ratings", "glmm"])
+    fit = analysis.fits["ratings"]
+    assert (design.scale.points, design.scale.noes) == (5, 3)
+    sigma = fit.estimates().set_index("effect").loc["sigma"]
+    assert design.signal_sd == pytest.approx(sigma["estimate"], abs=0.03)
+    assert design.scale.gaps == pytest.approx(0.5, abs=0.2)
+    assert_truths_are_the_estimates(design, fit)
+
+
+def test_an_effect_that_sigma_could_explain_is_planned_at_its_smallest():
+    true = Design(participants=60, signal_sd=1.5, criterion_diff=-1.2)
+    analysis, text, design = pilot(simulate(true, seed=1))
+    [row] = analysis.sigma_ranges.itertuples()
+    assert not row.robust
+    assert design.dprime_diff == pytest.approx(row.smallest, abs=1e-3)
+    assert "the smallest that a plausible σ leaves" in text
+
+
+def test_the_pilot_marks_what_it_cannot_estimate():
+    trials = simulate(Design(condition_participants="between"), seed=1).drop(columns="item")
+    _, text, design = pilot(trials)
+    assert design.between_participants and design.trials_per_participant == 60
+    assert design.participant_sd_dprime_diff == 0
+    assert design.item_sd_dprime == Design().item_sd_dprime
+    assert "item_sd_dprime" not in design.pilot
+    assert text.count("NOT ESTIMATED") == 6
+
+
+def test_a_value_beyond_a_designs_range_is_kept_and_named():
+    trials = simulate(Design(participants=4, items=20, conditions=1), seed=1)
+    prior = "dprime=normal(13,0.1)"
+    text = pilot_text(analyze(trials, ["glmm"], draws=250, bf_effort=0, prior=prior))
+    assert yaml.safe_load(text)["dprime"] > 12
+    assert "EDIT BEFORE USE: dprime" in text
+    with pytest.raises(InputError, match="dprime"):
+        Design(**yaml.safe_load(text))
