@@ -164,9 +164,9 @@ def disagreement(ours, theirs):
     """
     rows = {}
     for name, values in ours["posterior"].data_vars.items():
-        pair = [one.to_numpy() for one in (values, theirs["posterior"][name])]
+        pair = [draws.to_numpy() for draws in (values, theirs["posterior"][name])]
         for i in np.ndindex(pair[0].shape[2:]):
-            (a, error_a), (b, error_b) = (_summary(one[(..., *i)]) for one in pair)
+            (a, error_a), (b, error_b) = (_summary(draws[(..., *i)]) for draws in pair)
             rows[name + str(list(i) or "")] = (a - b) / np.hypot(error_a, error_b)
     return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "sd", "2.5%", "97.5%"])
 

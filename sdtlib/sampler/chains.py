@@ -19,9 +19,12 @@ from sdtlib.sampler.problem import Problem
 MAX_SWEEPS = 64_000
 #: About a fifth of a second of sweeps. Compiled code cannot be interrupted in between.
 TRIALS_PER_CALL = 50_000_000
+#: And as many values as a chain holds at once in double precision.
 VALUES_PER_CALL = 2**21
 #: Chains are slow if a sweep yields fewer effective draws than this.
 SLOW = 0.025
+#: Chains this close to the limits on ESS and R-hat grow by what they lack, and others double.
+NEARLY_SHORT, NEARLY_R_HAT = 1.7, 1.03
 
 
 class Chain(Protocol):
@@ -116,7 +119,7 @@ def run(
     chains: int = 4,
     keep: int | None = None,
     effects: bool = False,
-    watch: slice = slice(None),
+    watch: slice | list[int] = slice(None),
     settled: Callable[[np.ndarray, np.ndarray], bool] = lambda draws, diagnostics: True,
     mapper: Callable[..., Any] = map,
 ) -> Run:
@@ -165,7 +168,8 @@ def run(
         for chain in started:
             chain.slow |= bool(diagnostics[1:].min() < SLOW * chains * kept.shape[1] * thin)
         length, short = 2 * kept.shape[1], MIN_ESS / diagnostics[1:].min()
-        if not mixed and short < 1.7 and diagnostics[0].max() < 1.03 and length <= (keep or draws):
+        nearly = short < NEARLY_SHORT and diagnostics[0].max() < NEARLY_R_HAT
+        if not mixed and nearly and length <= (keep or draws):
             length = int(kept.shape[1] * max(1.15 * short, 1.25))
         elif not mixed:
             # Chains far from mixed may not have warmed up either, so they lose their start.

@@ -52,6 +52,7 @@ def sample(
         Shape of the LKJ prior on correlation matrices. 1 is uniform.
     group_effects
         Keep the draws of each participant's and item's effects, as ``model.predict`` needs.
+        They are in single precision.
     workers
         Threads; by default one a core. The draws do not depend on it.
 

@@ -15,7 +15,7 @@ def exact(margin, uniform):
 @pytest.mark.parametrize("sign", [-1, 1])
 def test_every_quantile_is_right_out_to_the_last_bit_of_the_uniform(sign):
     ends = np.unique(np.geomspace(1, 2**31, 300).astype(np.uint32)) - 1
-    margin, bits = (one.ravel() for one in np.meshgrid(np.linspace(-6, 40, 461), [*ends, *~ends]))
+    margin, bits = (grid.ravel() for grid in np.meshgrid(np.linspace(-6, 40, 461), [*ends, *~ends]))
     margin = margin.astype(np.float32).astype(float)
     noise = latent_noise(np.random.default_rng(1), sign * margin, sign, bits)
     assert abs(sign * noise - exact(margin, (bits + 0.5) / 2**32)).max() < 5e-6

@@ -164,8 +164,8 @@ def test_matches_bambi_and_brms_on_mechs_design(correlated):
     if correlated:
         pair = posterior["participant_correlation"].sel(participant__pair_dim="signal, condition")
         found = [
-            float(f(one))
-            for one in (pair, posterior["item_correlation"])
+            float(f(draws))
+            for draws in (pair, posterior["item_correlation"])
             for f in (np.mean, np.std)
         ]
         assert found == pytest.approx([-0.35, 0.16, 0.06, 0.12], abs=0.015)
