@@ -59,13 +59,22 @@ def build(arguments: Namespace) -> None:
 
 def _changes(arguments: Namespace, book: Sequence["Chapter"]) -> dict[str, dict[str, Any]]:
     """The checked values of ``-f`` and ``-p``, by chapter."""
-    from sdtlib.book.chapters import share_out
+    from sdtlib.book.chapters import COMMON, share_out
+    from sdtlib.book.legal_values import PRECISION
 
     layers = [share_out(text, book) for text in given_text(arguments)]
     changes = {}
     for chapter in book:
         text = overlay(layer[chapter.name] for layer in layers)
-        changes[chapter.name] = chapter.check(interpret_all(text, chapter.parameters))
+        values = interpret_all(text, chapter.parameters)
+        # One number of replications or draws cannot lie in every chapter's own range.
+        shared = [name for name in chapter.parameters if name in COMMON and name in values]
+        for name in filter(PRECISION.fullmatch, shared):
+            asked, own = COMMON[name].check(name, values[name]), chapter.parameters[name]
+            values[name] = int(min(max(asked, own.low), own.high))
+            if values[name] != asked:
+                print(f"{chapter.name} takes the nearest value it can: {name} = {values[name]}.")
+        changes[chapter.name] = chapter.check(values)
     return changes
 
 

@@ -73,6 +73,16 @@ def test_a_chapter_narrows_a_field_of_its_preset(book):
         chapter.check({"items": 20})
 
 
+def test_a_shared_precision_is_held_to_each_chapters_range(book, capsys):
+    write(book)
+    (book / "fixed.yml").write_text("sizes:\n  sizes: [12, 13]\n")
+    command = ["vary", "sizes", "--runs", "1", "-f", "fixed.yml", "--out", "proofs"]
+    assert main([*command, "-p", "replications", "5"]) == 0
+    assert "sizes takes the nearest value it can: replications = 20" in capsys.readouterr().out
+    assert "-p replications 20 " in (book / "proofs/sizes.md").read_text(encoding="utf-8")
+    assert main([*command, "-p", "replications", "0"]) == 2
+
+
 def test_a_list_may_not_repeat_a_value(book):
     with pytest.raises(InputError, match="sizes holds the same value twice"):
         write(book).check({"sizes": [12, 12]})
