@@ -23,10 +23,10 @@ chains = 4
 replications = 100
 # Simulated experiments per design for point estimates and the GLM. [20, 100000]
 quick_replications = 300
-# Numbers of participants on the map. [8, 500]
-participant_counts = [12, 24, 48]
-# Numbers of items on the map. [16, 1000]
-item_counts = [24, 48, 96]
+# The fewest participants on the map, which doubles them twice. [8, 60]
+fewest_participants = 12
+# The fewest items on the map, which doubles them twice. [16, 100]
+fewest_items = 24
 # Levels of variability on the map, as multiples of the default SDs. [0.1, 3]
 sd_multiples = [1.0, 2.0]
 # True difference in d′ between the conditions. [0.05, 2]
@@ -100,6 +100,8 @@ theory.payoffs().show(
 # simulations of {ref}`participants_or_items`.
 
 # %% tags=["hide-input"]
+participant_counts = [fewest_participants * times for times in (1, 2, 4)]
+item_counts = [fewest_items * times for times in (1, 2, 4)]
 settings = {"replications": replications, "quick_replications": quick_replications, "seed": seed}
 cells = size_map(participant_counts, item_counts, sd_multiples, true_difference, **settings)
 results.methods(cells).show(
@@ -107,8 +109,8 @@ results.methods(cells).show(
     detects a difference of {true_difference:g}. Bars are 95% Monte Carlo intervals. The last
     control multiplies every SD by which participants and items differ.""",
     alt=f"""Two dot plots with a row for each of four analyses. Across the designs, false positives
-    run from {cells["false_positives"].min():.0%} to {cells["false_positives"].max():.0%}, and power
-    from {cells["power"].min():.0%} to {cells["power"].max():.0%}.""",
+    reach {cells["false_positives"].max():.0%}, and the least power is
+    {cells["power"].min():.0%}.""",
 )
 
 # %% [markdown]
