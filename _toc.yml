@@ -51,6 +51,7 @@ parts:
     numbered: 1
     chapters:
       - file: notebooks/study/analyze_data
+      - file: notebooks/study/factorial_study
       - file: notebooks/study/plan_study
       - file: notebooks/study/power_study
   - caption: Teaching

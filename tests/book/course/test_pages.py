@@ -84,6 +84,8 @@ def test_the_course_follows_the_syllabus_and_lacks_nothing():
     assert names[: len(syllabus())] == list(syllabus())
     assert names[:2] == ["sdt_primer", "decision_theory"]
     assert syllabus()["plan_study"].startswith("Week 4: ")
+    assert syllabus()["unequal_variance"].startswith("Week 3: ")
+    assert syllabus()["forced_choice"].startswith("Week 7: ")
 
 
 @pytest.mark.parametrize(
