@@ -27,84 +27,73 @@ seed = 1
 results = ""
 
 # %%
-import pandas as pd
-
 import sdtlib
-from sdtlib.base.markup import EFFECT_LABELS, METHOD_LABELS
 from sdtlib.base.standards import ALPHA
-from sdtlib.page import begin, escape, figure, listing, number, say, table
-from sdtlib.report import study_plots as draw
-from sdtlib.report import study_wording as wording
-from sdtlib.study.summary import wilson
+from sdtlib.page import begin, escape, figure, say, table
+from sdtlib.report import power_wording, study_plots, study_wording
 
 begin()
+design = sdtlib.Design.from_parameters(globals())
 
-# %% tags=["hide-input"]
+# %%
 if results:
     study = sdtlib.load_study(results, replications)
 else:
-    design = sdtlib.Design.from_parameters(globals())
     study = sdtlib.power(design, replications, methods, seed, cached=True)
 summary = study.summary()
+first, grid = study.designs[0], list(study.grid)
 
 # %% [markdown]
+# :::{seealso}
+# This page is the report that `sdt power` writes. {ref}`studies` shows how to get one for your own
+# design.
+# :::
+#
 # ## The design
 
 # %%
-first, grid = study.designs[0], list(study.grid)
-varied = [f"`{name}` ({escape(listing(values))})" for name, values in study.grid.items()]
-opening = f"The study varies {listing(varied)}. Its first design has" if grid else "The design has"
-example = """This page is the report that `sdt power` writes; {ref}`studies` shows how to get one
-for your own design."""
 say(f"""
-{opening} {first.participants} participants and {first.items} items, which makes
-{first.trials_per_participant} trials a participant. {wording.layout(first)}
-{{numref}}`tab-study_assumptions` has the true effects. {wording.fine_print(first)}
-{"" if results else example}
+{power_wording.opening(study)} {study_wording.layout(first)}
+{{numref}}`tab-study_assumptions` has the true effects. {study_wording.fine_print(first)}
 """)
-table(wording.assumptions(first), "study_assumptions", "The population that was simulated.")
+
+# %%
+table(study_wording.assumptions(first), "study_assumptions", "The population that was simulated.")
 
 # %% [markdown]
 # ## How often is an effect detected?
 #
-# An effect is detected when its 95% interval excludes zero. Where the effect exists, the rate of
-# detection is power. Where it does not, it is the rate of false positives, which should not exceed
-# α. Look at those first: a method that cries wolf also looks powerful.
+# An effect is detected when its 95% interval excludes zero, and a term of several contrasts when
+# its overall test gives a p below α. Where the effect exists, the rate of detection is power. Where
+# it does not, it is the rate of false positives, which should not exceed α. Look at those first in
+# {numref}`fig-study_rates_1`: a method that cries wolf also looks powerful.
 
 # %%
 # One figure runs along the grid's first parameter, at each combination of the others.
-panels = list(summary.groupby(grid[1:], sort=False)) if grid[1:] else [((), summary)]
-for count, (values, some) in enumerate(panels[:12], start=1):
-    where = listing((f"{name} = {value}" for name, value in zip(grid[1:], values, strict=True)), "")
-    where = where and f" at {escape(where)}"
+MOST_FIGURES, MOST_PANELS = 12, 12
+main = power_wording.main_rows(summary)
+labels = power_wording.row_labels(main)
+drawn = main[labels.isin(labels.unique()[:MOST_PANELS])]
+panels = list(drawn.groupby(grid[1:], sort=False)) if grid[1:] else [((), drawn)]
+for count, (values, some) in enumerate(panels[:MOST_FIGURES], start=1):
+    point = power_wording.place(dict(zip(grid[1:], values, strict=True)))
+    where = f" at {escape(point)}" if point else ""
     figure(
-        draw.rate_panels(some, grid[0] if grid else None),
+        study_plots.rate_panels(some, grid[0] if grid else None),
         f"study_rates_{count}",
         f"""Detection rates in {replications:,} simulated experiments{where},
         with 95% Monte Carlo intervals. The dashed line is α = {ALPHA:g}.""",
-        f"""A panel for each effect shows how often each method detects it. Rates run from
-        {some["rate"].min():.0%} to {some["rate"].max():.0%}; the table below has them all.""",
+        """A panel for each effect shows how often each method detects it. The table below has
+        the rates.""",
     )
 
 # %%
-# The intervals allow for the number of null results, so that chance alone condemns no method.
-null = summary[summary["truth"] == 0]
-findings = []
-for method, rows in null.groupby("method", sort=False):
-    fits = rows["replications"] - rows["failed"]
-    lowest = wilson(rows["rate"] * fits, fits, ALPHA / len(null))[0]
-    span = " to ".join(
-        dict.fromkeys(f"{rate:.1%}" for rate in (rows["rate"].min(), rows["rate"].max()))
-    )
-    judged = "**exceeds α**" if (lowest > ALPHA).any() else "no clear excess over α"
-    findings.append(f"- {METHOD_LABELS[method]}: {span}; {judged}.")
-lead = (
-    "Across the study ({numref}`fig-study_rates_1`), effects that are truly zero give:\n\n"
-    + "\n".join(findings)
-)
+is_cut = len(panels) > MOST_FIGURES or len(drawn) < len(main)
 say(f"""
-{"Only the first twelve combinations are drawn." if len(panels) > 12 else ""}
-{lead if findings else "No effect is zero ({numref}`fig-study_rates_1`), so α is untested."}
+{"Only the first of the effects and designs are drawn." if is_cut else ""}
+{power_wording.false_positives(summary)}
+
+{power_wording.power(summary, first)}
 """)
 
 # %% [markdown]
@@ -115,32 +104,13 @@ say(f"""
 # price. {numref}`tab-study_summary` gives each with its Monte Carlo standard error.
 
 # %%
-rows = summary.sort_values([*grid, "effect"], key=lambda one: one.factorize()[0], kind="stable")
-shown = rows[grid].assign(
-    Effect=rows["effect"].map(EFFECT_LABELS), Method=rows["method"].map(METHOD_LABELS)
+named = f" A design is named by its {escape(', '.join(grid))}." if grid else ""
+table(
+    power_wording.performance(summary, grid),
+    "study_summary",
+    f"Performance, with Monte Carlo standard errors.{named}",
+    data=summary,
 )
-columns = {
-    "rate": "Detected",
-    "bias": "Bias",
-    "rmse": "RMSE",
-    "coverage": "Coverage",
-    "width": "Width",
-}
-for name, heading in columns.items():
-    shown[heading] = [
-        "" if pd.isna(value) else f"{number(value)} ({number(error, 3)})"
-        for value, error in zip(rows[name], rows[f"{name}_mcse"], strict=True)
-    ]
-table(shown, "study_summary", "Performance, with Monte Carlo standard errors.", data=summary)
 
 # %%
-fits = summary[summary["effect"] == "dprime"]
-failed, total = fits["failed"].sum(), fits["replications"].sum()
-logit = """Bias, RMSE and coverage are blank for effects that were generated as logits, which have
-no exact value on the probit scale."""
-failures = f"""Of {total:,} fits, {failed:,} failed. They are left out of every rate, not counted
-as finding nothing."""
-say(f"""
-{failures if failed else f"All {total:,} fits converged."}
-{logit if summary["truth"].isna().any() else ""}
-""")
+say(power_wording.failures(summary, first))

@@ -1,25 +1,28 @@
 """``sdt power``, and what ``sdt plan`` shares with it."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import SHARED, Parameter, check_all
 from sdtlib.cli.options import add_parameter_options, given_values
 from sdtlib.design import design, variants
-from sdtlib.models.methods import DEFAULT_METHODS, methods_parameter, usual_methods
+from sdtlib.models.methods import methods_parameter, usual_methods
 
 POWER = {name: SHARED[name] for name in ("preset", "replications", "seed", "workers")}
 POWER["methods"] = methods_parameter()
-DEFAULTS = {"replications": 1000, "seed": 1, "methods": list(DEFAULT_METHODS), "preset": "default"}
-PRINTED = ("method", "effect", "truth", "failed", "mean_estimate", "rate", "rate_low", "rate_high")
+DEFAULTS = {"replications": 1000, "seed": 1, "preset": "default"}
+CONTRAST = ("term", "contrast", "at")
+PRINTED = ("truth", "failed", "mean_estimate", "rate", "rate_low", "rate_high")
 
 
 def register(subparsers: Any) -> None:
     """Add the command."""
-    add_command(subparsers, power, POWER, {"methods": "all"})
+    add_command(subparsers, power, POWER, {"methods": "those that suit the design"})
 
 
 def add_command(
@@ -50,31 +53,46 @@ def given_options(arguments: Namespace, options: Mapping[str, Parameter]) -> tup
     """The options, checked and with defaults, and the unchecked values of the design."""
     known = {**design.PARAMETERS, **options}
     values = given_values(arguments, known, flags=options)
-    fields = {name: values.pop(name) for name in list(values) if name in design.PARAMETERS}
-    return {name: DEFAULTS[name] for name in options if name in DEFAULTS} | check_all(
-        values, known
-    ), fields
+    of_design = [name for name in values if design.field_of(name) in design.PARAMETERS]
+    fields = {name: values.pop(name) for name in of_design}
+    defaults = {name: DEFAULTS[name] for name in options if name in DEFAULTS}
+    return defaults | check_all(values, known), as_saved(arguments.out, fields)
+
+
+def as_saved(out: Path, fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields, with any former defaults of the study in ``out``, so that its command resumes."""
+    if not (out / "study.sqlite").is_file():
+        return fields
+    from sdtlib.study.store import FILE, Store
+
+    kept = {}
+    # A file that was killed before it became a study is begun afresh. Any other is refused later.
+    with suppress(InputError), Store.read(out / FILE) as store:
+        kept = {name: value for name, value in store.former_defaults.items() if name not in fields}
+    for name, value in kept.items():
+        print(f"The study in {out} began with {name}={value}, and goes on so.", file=sys.stderr)
+    return fields | kept
 
 
 def power(arguments: Namespace) -> None:
     """Simulate a design, or a grid of them, and see how each analysis performs."""
     options, fields = given_options(arguments, POWER)
-    grid = variants.check_grid({name: one for name, one in fields.items() if isinstance(one, list)})
-    fields |= {name: values[0] for name, values in grid.items()} | {"preset": options.pop("preset")}
-    first = design.Design.from_parameters(fields)
-    variants.expand_grid(first, grid)
-    if options["methods"] is DEFAULTS["methods"]:
-        options["methods"] = usual_methods(first)
+    start, grid = variants.split_grid(fields | {"preset": options.pop("preset")})
+    first = variants.expand_grid(start, grid)[0]
+    options.setdefault("methods", usual_methods(first))
     running = how_to_run(arguments, options)
     with study_folder(arguments, "power", "summary.csv", "replications.csv") as draft:
         import sdtlib
 
         study = sdtlib.power(first, **options, grid=grid, **running)
         summary = study.summary()
-        shown = summary[[*grid, *PRINTED]]
+        is_named = first.factors or first.covariates
+        names = [name for name in CONTRAST if is_named and (summary[name] != "").any()]
+        shown = summary[[*grid, "method", "effect", *names, *PRINTED]]
         print(shown.to_string(index=False, float_format="{:.3f}".format), flush=True)
         tables = {"replications.csv": study.replications, "summary.csv": summary}
-        write_results(arguments, draft, tables, "power_study", first.parameters() | options)
+        parameters = first.replace(pilot={}).parameters() | options
+        write_results(arguments, draft, tables, "power_study", parameters)
 
 
 def how_to_run(arguments: Namespace, options: dict[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ import pandas as pd
 
 from sdtlib.base.errors import InputError
 from sdtlib.design.crossing import MAX_CONDITIONS
-from sdtlib.design.design import GROUPS, MAX_TRIALS
+from sdtlib.design.design import GROUPS
 from sdtlib.design.formulas import complete, parse
 from sdtlib.design.identification import collinear, hidden_groups, identified
 from sdtlib.design.predictors import (
@@ -29,6 +29,7 @@ from sdtlib.design.predictors import (
     declared,
     read_predictor,
 )
+from sdtlib.design.sizes import MAX_TRIALS
 
 MAX_COEFFICIENTS = 200
 #: Names that mean something else in a Bambi formula.

@@ -124,7 +124,7 @@ class Population:
         return ndtr(mean / sd) if self.design.link == "probit" else expit(mean / sd)
 
     def answer(self, sample: Sample, luck: np.ndarray) -> dict[str, np.ndarray]:
-        """Each trial's answer, given a uniform number for it. Only here does the observer decide."""
+        """Each trial's answer, given a uniform number for it. The observer decides here alone."""
         if self._observers:
             chances = self._observers.chances(sample.deviations, sample.further, sample.gaps)
             rating = 1 + (luck[:, None] > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)

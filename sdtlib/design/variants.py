@@ -23,11 +23,29 @@ def check_grid(grid: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
         if name == field_of(name):
             valid = [check_all({name: value}, PARAMETERS)[name] for value in values]
         else:
-            valid = [np.asarray(value).tolist() for value in values]
+            valid = [v.tolist() if isinstance(v, np.ndarray | np.generic) else v for v in values]
         checked[name] = list({repr(value): value for value in valid}.values())
     if (size := math.prod(map(len, checked.values()))) > MAX_GRID:
         raise InputError(f"The grid has {size:,} designs; the limit is {MAX_GRID:,}.")
     return checked
+
+
+def split_grid(values: Mapping[str, Any]) -> tuple[Design, dict[str, list[Any]]]:
+    """A design and a grid, from values among which a list stands for alternatives.
+
+    A term with several values takes one list as its own, and a list of lists as alternatives.
+    """
+    lists = {name: value for name, value in values.items() if isinstance(value, list)}
+    grid = check_grid({name: value for name, value in lists.items() if name == field_of(name)})
+    firsts = {name: alternatives[0] for name, alternatives in grid.items()}
+    whole = {name: value for name, value in values.items() if name == field_of(name)}
+    effects = Design.from_parameters(whole | firsts).effects
+    for name, value in lists.items():
+        is_several = name in effects and effects[name].width > 1
+        if name not in grid and not (is_several and np.ndim(value[:1]) == 1):
+            grid |= check_grid({name: value})
+            firsts[name] = grid[name][0]
+    return Design.from_parameters(dict(values) | firsts), check_grid(grid)
 
 
 def grid_points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:

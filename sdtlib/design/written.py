@@ -55,7 +55,7 @@ def nested(
     text: bool = False,
     **options: Any,
 ) -> Any:
-    """A `Nested` dataclass field. With ``text``, typed values such as 01 or yes stay as they are."""
+    """A `Nested` dataclass field. With ``text``, typed values such as 01 or yes stay text."""
     parameter = Nested(
         str if text else float, description, many=text, checker=checker, example=example
     )

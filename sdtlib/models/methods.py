@@ -138,9 +138,8 @@ def usual_methods(design: Design) -> list[str]:
     """Those that a study of a design runs unless others are named."""
     if design.definition:
         return [design.definition.name]
-    return [
-        name for name in DEFAULT_METHODS if METHODS[name].suits(design.task, design.accuracy_alone)
-    ]
+    names = [*DEFAULT_METHODS, "ratings"] if design.ratings else DEFAULT_METHODS
+    return [name for name in names if METHODS[name].suits(design.task, design.accuracy_alone)]
 
 
 def methods_parameter() -> Parameter:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sdtlib.base.errors import InputError
-from sdtlib.design.design import MAX_TRIALS
+from sdtlib.design.sizes import MAX_TRIALS
 from sdtlib.reading import header as headers
 from sdtlib.reading.files import Files, Grid
 from sdtlib.reading.rows import Rows

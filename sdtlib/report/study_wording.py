@@ -1,9 +1,15 @@
 """Designs, in words."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
-from sdtlib.base.markup import listing, number
+from sdtlib.base.markup import escape, listing, number
+from sdtlib.design.crossing import PlannedCovariate, PlannedFactor
 from sdtlib.design.design import GROUPS, PARAMETERS, Design
+from sdtlib.design.effects import Effect
+from sdtlib.design.quantities import SYMBOLS
 
 NAMES = {
     "dprime": "d′",
@@ -16,52 +22,77 @@ ROLES = {
     "counterbalanced": "Whether an item is signal or noise is counterbalanced across participants",
     "fixed": "Each item is always signal or always noise",
 }
+TASKS = {"2afc": "forced choice between two", "same-different": "same-different"}
 
 
 def layout(design: Design) -> str:
-    """How conditions, participants and items are crossed, in a few sentences."""
-    if design.conditions == 1:
-        conditions = "There is one condition"
+    """How conditions, participants and items are crossed, in a few sentences of Markdown."""
+    factors = design.planned_factors
+    if design.factors:
+        sentences = [f"{_named(factor)} varies {_crossing(factor)}" for factor in factors]
+    elif factors:
+        sentences = [f"Two conditions vary {_crossing(factors[0])}"]
     else:
-        items = {
-            "within": "the same items in both",
-            "counterbalanced": "items counterbalanced across them",
-            "between": "different items in each",
-        }
-        shared = design.between_participants and design.item_lists == 1
-        conditions = (
-            f"Two conditions vary {design.condition_participants} participants, with "
-            + items["within" if shared else design.condition_items]
-        )
-    text = f"{conditions}. {ROLES[design.item_roles]}, "
-    text += f"and {design.signal_rate:.0%} of trials carry the signal."
-    return text + (f" {design.missing:.0%} of trials are lost at random." if design.missing else "")
+        sentences = ["There is one condition."]
+    sentences += map(_covariate, design.planned_covariates)
+    if design.task != "yesno":
+        task = TASKS.get(design.task, f"forced choice among {design.task.removesuffix('afc')}")
+        sentences.append(f"The task is {task}.")
+    if not design.accuracy_alone:
+        share = f"{design.signal_rate:.0%} of trials carry the signal"
+        sentences.append(f"{ROLES[design.item_roles]}, and {share}.")
+    if design.scale:
+        sentences.append(f"Answers are ratings on {design.scale.points} points.")
+    if design.repeats > 1:
+        sentences.append(f"Each trial is shown {design.repeats:,} times.")
+    if design.missing:
+        sentences.append(f"{100 * design.missing:.3g}% of trials are lost at random.")
+    return " ".join(sentences)
+
+
+def effect_name(design: Design, effect: Effect) -> str:
+    """One of a design's effects, for the middle of a sentence. It is plain text."""
+    symbol = SYMBOLS[effect.measure]
+    if design.name_of(effect) in NAMES:
+        return NAMES[effect.field]
+    if effect.field.endswith("_slope"):
+        return f"the slope of {symbol} on {effect.term}"
+    return f"the effect of {effect.term} on {symbol}"
 
 
 def assumptions(design: Design) -> pd.DataFrame:
     """Each effect's true value, and its SDs across participants and items."""
-    columns = {"Effect": [NAMES[effect].removeprefix("the ") for effect in design.effects]}
-    columns["True value"] = [getattr(design, effect) for effect in design.effects]
-    sds = {f"SD across {factor}s": design.sds(factor) for factor in GROUPS}
-    return pd.DataFrame(columns | sds)
+    effects = design.effects
+    columns: dict[str, Any] = {
+        "Effect": [effect_name(design, effect).removeprefix("the ") for effect in effects.values()],
+        "True value": [_values(design.value(name)) for name in effects],
+    }
+    for group in GROUPS:
+        columns[f"SD across {group}s"] = [_values(sd) for sd in design.sds(group)]
+    table = pd.DataFrame(columns)
+    model = design.definition
+    has_criterion = "criterion" in model.labels if model else not design.accuracy_alone
+    wanted = [has_criterion or effect.measure == "dprime" for effect in effects.values()]
+    return table[wanted].reset_index(drop=True)
 
 
 def fine_print(design: Design) -> str:
-    """What `assumptions` leaves out, as sentences."""
-    sentences = []
-    for factor in GROUPS:
-        given = getattr(design, f"{factor}_correlation")
-        if isinstance(given, dict) and given:
-            pairs = [
-                f"{number(value)} ({' with '.join(NAMES[name] for name in pair.split('/'))})"
-                for pair, value in given.items()
-            ]
-            sentences.append(f"Effects by {factor} correlate at {listing(pairs)}.")
-        elif given:
-            sentences.append(f"Effects by {factor} correlate at {number(given)}.")
-    sentences = sentences or ["The effects are uncorrelated."]
+    """What `assumptions` leaves out, as sentences of Markdown."""
+    correlated = [_correlated(design, group) for group in GROUPS]
+    sentences = list(filter(None, correlated)) or ["The effects are uncorrelated."]
+    if any(effect.width > 1 for effect in design.effects.values()):
+        sentences.append("Several values are each later level minus the first.")
     if design.signal_sd != 1:
-        sentences.append(f"The SD of the signal is {design.signal_sd:g} times that of the noise.")
+        told = ", which the analyses are told" if design.known_signal_sd else ""
+        ratio = f"{design.signal_sd:.3g} times that of the noise{told}"
+        sentences.append(f"The SD of the signal is {ratio}.")
+    if design.log_sigma_diff:
+        sentences.append(f"Its logarithm differs by {_values(design.log_sigma_diff)}.")
+    if model := design.definition:
+        given = f", with {_values(design.model_values)}" if design.model_values else ""
+        sentences.append(f"Answers come from the {model.noun}{given}.")
+    if design.task == "2afc":
+        sentences.append("d′ is z(H) − z(F) divided by √2.")
     if design.link == "logit":
         sentences.append("All values are logits, and are analysed on the probit scale.")
     return " ".join(sentences)
@@ -69,5 +100,53 @@ def fine_print(design: Design) -> str:
 
 def default_sds(design: Design) -> bool:
     """Whether every SD is still the library's default."""
-    default = Design()
-    return all(getattr(design, one) == getattr(default, one) for one in PARAMETERS if "_sd_" in one)
+    names = [name for name in PARAMETERS if "_sd_" in name]
+    return all(getattr(design, name) == getattr(Design, name) for name in names)
+
+
+def _named(factor: PlannedFactor) -> str:
+    return f"The factor {escape(factor.name)} ({escape(', '.join(factor.levels))})"
+
+
+def _crossing(factor: PlannedFactor) -> str:
+    if factor.items == "between":
+        items = "different items in each"
+    elif factor.rotates:
+        items = "items counterbalanced across them"
+    else:
+        items = f"the same items in {'both' if len(factor.levels) == 2 else 'all'}"
+    shared = {
+        "both": "",
+        "signal": " They share noise trials.",
+        "noise": " They share signal trials.",
+    }
+    return f"{factor.participants} participants, with {items}.{shared[factor.trials]}"
+
+
+def _covariate(covariate: PlannedCovariate) -> str:
+    where = "" if covariate.trials == "both" else f", on {covariate.trials} trials only"
+    return (
+        f"The covariate {escape(covariate.name)} describes each {covariate.of}{where}; its mean "
+        f"is {covariate.mean:g} and its SD {covariate.sd:g}."
+    )
+
+
+def _correlated(design: Design, group: str) -> str:
+    given = getattr(design, f"{group}_correlation")
+    if not given:
+        return ""
+    if not isinstance(given, Mapping):
+        return f"Effects by {group} correlate at {number(given)}."
+    names = {name: effect_name(design, effect) for name, effect in design.effects.items()}
+    pairs = {f"{a}/{b}": f"{names[a]} with {names[b]}" for a in names for b in names}
+    values = [f"{number(value)} ({escape(pairs[pair])})" for pair, value in given.items()]
+    return f"Effects by {group} correlate at {listing(values)}."
+
+
+def _values(given: Any) -> str:
+    """A number to three figures, which suits a slope in any units; or several."""
+    if isinstance(given, Mapping):
+        return listing(f"{escape(key)} {_values(value)}" for key, value in given.items())
+    if isinstance(given, list):
+        return ", ".join(map(_values, given))
+    return f"{given:z.3g}".replace("-", "−")

@@ -46,6 +46,8 @@ FROM_FORMAT_1 = (
     "DROP TABLE old",
     "PRAGMA user_version = 2",
 )
+#: With format 1 these were the default priors, and Mech's link whatever the effects.
+FORMER_DEFAULTS = {"priors": "wide", "link": "logit"}
 #: What a design that was saved before some field existed has for it.
 DEFAULTS = json.loads(encode(Design()))
 
@@ -114,14 +116,13 @@ class Store:
             raise InputError(f"There is no study at {path}.")
         with connect(path) as connection, closing(sqlite3.connect(":memory:")) as copy:
             store = cls(connection)
-            if store.format < FORMAT:
+            if store.check_format() < FORMAT:
                 connection.backup(copy)
                 store = cls(copy)
                 store._upgrade()
             yield store
 
-    @property
-    def format(self) -> int:
+    def check_format(self) -> int:
         """The format of the file, if it is one that can be read."""
         version = self.connection.execute("PRAGMA user_version").fetchone()[0]
         if not 1 <= version <= FORMAT:
@@ -132,7 +133,16 @@ class Store:
     @property
     def settings(self) -> dict[str, Any]:
         """What the study was started with."""
+        self.check_format()
         return json.loads(self.connection.execute("SELECT settings FROM study").fetchone()[0])
+
+    @property
+    def former_defaults(self) -> dict[str, str]:
+        """For a study that began in format 1, its values that were once the defaults."""
+        design = self.settings.get("design", {})
+        if "factors" in design:
+            return {}
+        return {name: value for name, value in FORMER_DEFAULTS.items() if design.get(name) == value}
 
     def add(self, design: Design, rows: Sequence[Row]) -> None:
         """Save the rows, all or none."""
@@ -161,22 +171,20 @@ class Store:
         return self.numbers.get(wanted)
 
     def _upgrade(self) -> None:
-        if self.format == 1:
+        if self.check_format() == 1:
             for statement in FROM_FORMAT_1:
                 self.connection.execute(statement)
 
     def _require(self, wanted: Mapping[str, Any], path: Path | None) -> None:
-        is_old = self.format < FORMAT
         saved, wanted = _flatten(self.settings), _flatten(json.loads(json.dumps(wanted)))
         changed = [name for name in saved | wanted if saved.get(name) != wanted.get(name)]
         changes = [f"{n} is {saved.get(n)} there and {wanted.get(n)} here" for n in changed]
         advice = "Choose another folder."
         if self.connection.execute("SELECT streams FROM study").fetchone()[0] != STREAMS:
             changes.append("another version of sdtlib simulated it, so it can only be read")
-        elif set(changed) <= {"priors", "link"}:
+        elif set(changed) <= set(FORMER_DEFAULTS):
             flags = " ".join(f"-p {name} {saved[name]}" for name in changed)
-            advice = f"To resume it, add {flags} (in Python, to the Design)."
-            advice += " The defaults have changed since it was saved." if is_old else ""
+            advice = f"To resume it, add {flags}, or in Python give the Design the same."
         if changes:
             raise InputError(
                 f"{path} holds a study with other settings: {'; '.join(changes[:4])}. "

@@ -1,0 +1,157 @@
+"""What a power study found, in words and tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from sdtlib.base.markup import escape, listing, number
+from sdtlib.base.standards import ALPHA
+from sdtlib.design.design import Design
+from sdtlib.design.quantities import LABELS, effect_label
+from sdtlib.models.methods import METHODS
+from sdtlib.study.simulation_study import Study
+from sdtlib.study.summary import OVERALL, wilson
+
+#: Measures that cannot be 0, so that detecting their average says nothing.
+NEVER_ZERO = ("sigma", "a_z", "accuracy", "tau")
+#: The most effects whose power is put into words.
+MAX_SENTENCES = 12
+HEADINGS = {"bias": "Bias", "rmse": "RMSE", "coverage": "Coverage", "width": "Width"}
+
+
+def method_label(name: str) -> str:
+    """An analysis that is not registered is called by its name."""
+    return METHODS[name].label if name in METHODS else name
+
+
+def row_labels(summary: pd.DataFrame) -> pd.Series:
+    """What each row is about. The contrast of two nameless conditions needs no words."""
+    names = []
+    for effect, term, contrast, at in summary[LABELS].itertuples(index=False):
+        if contrast == OVERALL:
+            names.append(f"{effect_label(effect, term)}, {OVERALL}")
+        elif (term, contrast) == ("condition", "second − first"):
+            names.append(effect_label(effect))
+        else:
+            names.append(effect_label(effect, term, contrast, at))
+    return pd.Series(names, summary.index, dtype="str")
+
+
+def main_rows(summary: pd.DataFrame) -> pd.DataFrame:
+    """The averages and each term's one test: its only contrast, or else its overall test."""
+    terms = pd.MultiIndex.from_frame(summary[["method", "effect", "term"]])
+    is_overall = summary["contrast"] == OVERALL
+    has_overall = terms.isin(terms[is_overall])
+    is_main = (is_overall | ~has_overall) & (summary["at"] == "")
+    return summary[is_main & ~summary["effect"].isin(NEVER_ZERO)]
+
+
+def opening(study: Study) -> str:
+    """What the study varies, and the size of its first design."""
+    first = study.designs[0]
+    sizes = (
+        f"{first.participants:,} participants and {first.items:,} items, which makes "
+        f"{first.trials_per_participant:,} trials a participant."
+    )
+    varied = [f"{escape(name)} ({escape(listing(values))})" for name, values in study.grid.items()]
+    if varied:
+        return f"The study varies {listing(varied)}. Its first design has {sizes}"
+    return f"The design has {sizes}"
+
+
+def place(point: Mapping[str, Any]) -> str:
+    """A point of a grid, as plain text."""
+    return listing((f"{name} = {value}" for name, value in point.items()), "")
+
+
+def false_positives(summary: pd.DataFrame) -> str:
+    """Each method's rates where the truth is 0, and whether they exceed α."""
+    null = _null(summary)
+    if null.empty:
+        return "No effect is zero, so α is untested."
+    excessive, lines = _excessive(summary), []
+    for method, rows in null.groupby("method", sort=False):
+        verdict = "**exceeds α**" if method in excessive else "no clear excess over α"
+        lines.append(f"- {method_label(str(method))}: {_span(rows['rate'])}; {verdict}.")
+    return "Effects that are truly zero are detected at these rates:\n\n" + "\n".join(lines)
+
+
+def power(summary: pd.DataFrame, design: Design) -> str:
+    """The power for each effect that exists, by the method that suits the design best."""
+    method = _best(summary, design)
+    rows = main_rows(summary).query("method == @method and truth != 0").dropna(subset="rate")
+    if rows.empty:
+        return "No effect that was tested exists, so there is no power to state."
+    lines = []
+    for label, own in rows.groupby(row_labels(rows), sort=False):
+        if len(own) == 1:
+            [row] = own.itertuples()
+            interval = f"{row.rate_low:.1%} to {row.rate_high:.1%}"
+            found = f"**{row.rate:.1%}** (Monte Carlo interval {interval})"
+        else:
+            found = f"**{_span(own['rate'])}** across the designs that have it"
+        lines.append(f"- {escape(label)}: {found}.")
+    if len(lines) > MAX_SENTENCES:
+        lines[MAX_SENTENCES:] = ["- The table below has the others."]
+    doubt = ""
+    if method in _excessive(summary):
+        doubt = "\n\nThat method exceeds α here, so these figures flatter it."
+    return f"With the {METHODS[method].noun}, power is:\n\n" + "\n".join(lines) + doubt
+
+
+def failures(summary: pd.DataFrame, design: Design) -> str:
+    """How many fits failed, and why some entries are blank."""
+    first = summary.groupby("method", sort=False)["effect"].transform("first")
+    fits = summary[(summary["effect"] == first) & (summary["term"] == "")]
+    failed, total = fits["failed"].sum(), fits["replications"].sum()
+    sentences = [f"All {total:,} fits converged."]
+    if failed:
+        sentences = [
+            f"Of {total:,} fits, {failed:,} failed. They are left out of every rate, not counted "
+            "as finding nothing."
+        ]
+    if summary["truth"][summary["contrast"] != OVERALL].isna().any():
+        cause = "was generated as a logit" if design.link == "logit" else "the design does not set"
+        sentences.append(f"Bias, RMSE and coverage are blank for an effect that {cause}.")
+    return " ".join(sentences)
+
+
+def performance(summary: pd.DataFrame, grid: list[str]) -> pd.DataFrame:
+    """The summary for print. A grid takes one column, so that the table fits a page."""
+    shown = pd.DataFrame(
+        {"Effect": row_labels(summary), "Method": summary["method"].map(method_label)}
+    )
+    if grid:
+        points = summary[grid].astype(str).agg(", ".join, axis=1)
+        shown.insert(0, "Design", points)
+    order = shown.groupby(list(shown.columns[:-1]), sort=False).ngroup()
+    for name, heading in ({"rate": "Detected"} | HEADINGS).items():
+        shown[heading] = [
+            "" if pd.isna(value) else f"{number(value)} ({number(error, 3)})"
+            for value, error in zip(summary[name], summary[f"{name}_mcse"], strict=True)
+        ]
+    return shown.loc[order.sort_values(kind="stable").index]
+
+
+def _null(summary: pd.DataFrame) -> pd.DataFrame:
+    return summary[summary["truth"] == 0].dropna(subset="rate")
+
+
+def _excessive(summary: pd.DataFrame) -> set[str]:
+    """The intervals allow for the number of null results, so that chance condemns no method."""
+    null = _null(summary)
+    fits = null["replications"] - null["failed"]
+    lowest, _ = wilson(null["rate"] * fits, fits, ALPHA / max(len(null), 1))
+    return set(null["method"][lowest > ALPHA])
+
+
+def _best(summary: pd.DataFrame, design: Design) -> str:
+    """The model that gave the answers, if it was fitted; or else the most complete one."""
+    own = design.definition.name if design.definition else "ratings"
+    ranked = (own, "glmm", "hierarchical", "point", *summary["method"])
+    return next(method for method in ranked if method in set(summary["method"]))
+
+
+def _span(rates: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{rate:.1%}" for rate in (rates.min(), rates.max())))
