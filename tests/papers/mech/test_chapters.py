@@ -19,6 +19,7 @@ SMALL = {"participants": 12, "items": 20, "dprime": 1.5, "dprime_diff": 0.4}
     "changes",
     [
         {},
+        SMALL | {"items": 21, "criterion": -0.3, "criterion_diff": 0.5},
         {"participants": 11, "participant_sd": 0.4, "item_sd": 1.7, "seed": 5},
     ],
 )
@@ -48,6 +49,12 @@ def test_a_literal_formula_is_the_librarys_model(chapter, name, method):
     names = cells(chapter, name, **SMALL)
     library = build(names["trials"], method, priors="brms").answered(names["trials"])
     np.testing.assert_equal(numbers(read_model(names[name])), numbers(library))
+
+
+def test_a_dprime_given_to_a_chapter_is_a_dprime():
+    trials = cells("bayesian_glmm", "trials", participants=100, dprime=1.5)["trials"]
+    found = sdtlib.fit(trials, seed=1, priors="brms").estimates().iloc[0]
+    assert found["low"] < 1.5 < found["high"] < found["low"] + 0.7
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,6 @@ import sdtlib
 from sdtlib.papers.mech import claims as mech
 from sdtlib.papers.published import published
 from sdtlib.papers.verdicts import COLUMNS
-from sdtlib.study.simulation_study import Study
 
 #: Independent simulations of 10,000 replications: a t-test, and the GLM's Wald test.
 INDEPENDENT = {
@@ -20,17 +21,13 @@ INDEPENDENT = {
 
 def invented(rates, shift=0.0, n=2000):
     """A study whose estimates are normal, with intervals that give each method its rate."""
-    design = sdtlib.Design.mech(participants=4)
+    study = sdtlib.power(sdtlib.Design.mech(participants=10, items=20), 2, list(rates))
     estimate = 0.1 * norm.ppf((np.arange(n) + 0.5) / n) + shift
-    tables = [
-        pd.DataFrame({"replication": range(n), "method": method, "effect": effect}).assign(
-            estimate=estimate, low=estimate - half, high=estimate + half
-        )
-        for method, rate in rates.items()
-        for half in [0.1 * norm.isf(rate / 2)]
-        for effect in design.effects
-    ]
-    return Study(design, {}, list(rates), 1, [pd.concat(tables, ignore_index=True)])
+    rows = study.results[0].query("replication == 0").drop(columns=["replication", "estimate"])
+    rows = rows.merge(pd.DataFrame({"replication": range(n), "estimate": estimate}), how="cross")
+    half = 0.1 * norm.isf(rows["method"].map(rates) / 2)
+    rows = rows.assign(low=rows["estimate"] - half, high=rows["estimate"] + half)
+    return replace(study, results=[rows])
 
 
 def verdicts(study):
