@@ -7,20 +7,20 @@ power_results: *mech
 
 participants_or_items: &map
   replications: 300
-  quick_replications: 1500
+  quick_replications: 900
 explorers: *map
 variability:
-  replications: 360
-  quick_replications: 1500
+  replications: 240
+  quick_replications: 900
 aggregation_bias:
   replications: 180
-  quick_replications: 1500
+  quick_replications: 900
 glm_failure:
   quick_replications: 1500
 unequal_variance:
   replications: 600
 rating_roc:
-  replications: 600
+  replications: 300
 robustness:
   replications: 3000
 training_experiment:

@@ -255,13 +255,13 @@ figure(
 
 # %%
 def spread_of_dprime(response):
-    kind = 2 * trials["participant"].to_numpy() + (trials["signal"].to_numpy() > 0)
-    z = norm.ppf((np.bincount(kind, response) + 0.5) / (np.bincount(kind) + 1))
-    return np.std(z[1::2] - z[::2], ddof=1)
+    yes = np.reshape(response, (participants, items, 2)).sum(axis=1)  # on noise, and on signal
+    z_false, z_hit = norm.ppf((yes + 0.5) / (items + 1)).T
+    return np.std(z_hit - z_false, ddof=1)
 
 
 rng = np.random.default_rng(seed)
-observed, invented = spread_of_dprime(trials["response"]), {}
+observed, invented = spread_of_dprime(trials["response"].to_numpy()), {}
 for method in ("glmm_intercepts", "glmm"):
     spreads = [spread_of_dprime(fits[method].replicate(rng)["response"]) for _ in range(200)]
     invented[method] = np.quantile(spreads, [0.025, 0.975])
