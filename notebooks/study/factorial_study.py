@@ -40,10 +40,12 @@ interaction = -0.7
 bias = -0.5
 # The SD across people of the difference in d′ between two tasks. [0, 1]
 task_sd = 0.5
-# Simulated experiments without an interaction. [40, 100000]
+# Simulated experiments without an interaction. [10, 100000]
 replications = 200
 
 # %%
+from concurrent.futures import ThreadPoolExecutor
+
 import bambi as bmb
 import numpy as np
 import pandas as pd
@@ -54,6 +56,7 @@ import sdtlib
 from sdtlib.analysis.findings import overall_words, quoted
 from sdtlib.base.cache import cached
 from sdtlib.base.standards import ALPHA
+from sdtlib.models.fit import build
 from sdtlib.models.methods import METHODS
 from sdtlib.page import begin, figure, listing, number, say, self_check, table
 from sdtlib.report import analysis_plots, analysis_tables, headline, paper, slope_plots, study_plots
@@ -287,13 +290,29 @@ say(paper.paragraphs(analysis))
 # One experiment cannot show whether to trust a method. So we remove the interaction, and the slope
 # too, and count how often each analysis finds our contrast all the same. In this population the two
 # groups have the same d′ in every task. We begin with Mech's three analyses, and the GLMM with
-# intercepts only.
+# intercepts only. (`sdtlib.power(null)` runs this loop for every contrast and overall test.)
+
 
 # %%
+@cached
+def false_positives(design, method, replications, seed):
+    model = build(sdtlib.simulate(design, seed), method)
+    planned = [effect for effect in model.effects if effect.contrast == CONTRAST]
+
+    def finds(k):
+        answers, rng = sdtlib.simulate(design, seed, k), np.random.default_rng([seed, k])
+        low, high = model.intervals(answers, planned, rng)[0, 1:3]
+        return low > 0 or high < 0
+
+    with ThreadPoolExecutor(2) as threads:
+        return sum(threads.map(finds, range(replications)))
+
+
 null = experiment(interaction=0).replace(dprime_slope=0)
-study = sdtlib.power(null, replications, seed=seed, cached=True)
-summary = study.summary()
-by_method = summary[summary["contrast"] == CONTRAST]
+methods = ["point", "glm", "glmm_intercepts", "glmm"]
+found = np.array([false_positives(null, method, replications, seed) for method in methods])
+by_method = pd.DataFrame({"method": methods, "rate": found / replications})
+by_method["rate_low"], by_method["rate_high"] = wilson(found, replications)
 
 # %%
 figure(
