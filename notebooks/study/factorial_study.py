@@ -41,7 +41,7 @@ bias = -0.5
 # The SD across people of the difference in d′ between two tasks. [0, 1]
 task_sd = 0.5
 # Simulated experiments without an interaction. [10, 100000]
-replications = 200
+replications = 160
 
 # %%
 from concurrent.futures import ThreadPoolExecutor
@@ -443,7 +443,7 @@ say(f"""
 With each group's own lures, the false positives are {percent(own)}: {verdict(own)}. With the lures
 pooled they are {percent(together)}: {verdict(together)}. The equation predicts a difference of
 {number(-bias)}, and the simulation gives {number(together.mean_estimate)}. (Scores that pool over
-words, with corrected rates, fall a little short of any true difference: see
+words, with corrected rates, fall short of any true difference: see
 {{ref}}`aggregation_bias`.)
 """)
 
