@@ -68,6 +68,8 @@ parts:
           - file: book/manual/evidence
           - file: book/manual/models
       - file: book/manual/studies
+        sections:
+          - file: book/manual/plans
       - file: book/manual/output
       - file: book/manual/library
         sections:

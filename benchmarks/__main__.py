@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import cpu_count
 
-from benchmarks import cases, evidence, exactness, interfaces, peers, scale, tasks
+from benchmarks import cases, evidence, exactness, interfaces, peers, plans, scale, tasks
 from sdtlib.base.cache import versions
 
 PARTS = {
@@ -31,6 +31,7 @@ PARTS = {
     "trials": scale.trials,
     "analyses": scale.analyses,
     "study": scale.study,
+    "plans": plans.promises,
 }
 
 

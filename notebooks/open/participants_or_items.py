@@ -50,8 +50,8 @@ from sdtlib.page import begin, figure, interval, listing, number, say, self_chec
 from sdtlib.papers.mech import open_plots as draw
 from sdtlib.papers.mech.claims import HELD, INFLATED, UNDECIDED, alpha_status
 from sdtlib.papers.mech.maps import MIXED, decisions, pool, size_design, size_map
+from sdtlib.papers.mech.surface import Surface
 from sdtlib.papers.mech.wording import LABELS, percent
-from sdtlib.study.surface import Surface
 from sdtlib.study.variance import variance_components
 
 begin()

@@ -8,14 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import NullFormatter, PercentFormatter, ScalarFormatter
 
+from sdtlib.report.plan_wording import percent
 from sdtlib.report.style import GREY, INK, VERMILION, axes
 from sdtlib.study.planning import PESSIMISM, Plan
+
+#: Curves are drawn for numbers of items whose logs differ by this.
+WELL_APART = 0.4
 
 
 def _extent(plan: Plan) -> tuple[np.ndarray, ...]:
     """Sizes to draw over: those on offer, widened if one is fixed."""
     return tuple(
-        np.geomspace(max(min(sizes[0], sizes[-1] / 2), 4), max(sizes[-1], 1.5 * sizes[0], 8), 150)
+        np.geomspace(max(min(sizes[0], sizes[-1] / 2), 2), max(sizes[-1], 2 * sizes[0], 8), 150)
         for sizes in plan.goal.sizes(plan.expected.design)
     )
 
@@ -30,22 +34,23 @@ def _plain_ticks(axis: Axis, values: np.ndarray) -> None:
 def power_curves(plan: Plan, ax: Axes | None = None) -> Axes:
     """Power against participants for several numbers of items, with the simulated points."""
     ax, search = axes(ax, 3.9), plan.expected
-    participants, points = _extent(plan)[0], search.points
-    # The recommended items, the fewest on offer, and simulated ones that are well apart from both.
+    participants, points, gain = _extent(plan)[0], search.surface.points, search.point.gain
+    # The recommended items, the fewest on offer, and others that are well apart from both.
     shown = list({search.design.items, plan.goal.sizes(search.design)[1][0]})
-    for items in np.unique(points["items"]):
-        if abs(np.log(np.divide(shown, items))).min() > 0.4:
+    between = round(np.prod(shown) ** (1 / len(shown)))
+    for items in [*(point.design.items for point in points), between]:
+        if abs(np.log(np.divide(shown, items))).min() > WELL_APART:
             shown.append(items)
     shown.sort(reverse=True)
-    for items, colour in zip(
-        shown, plt.get_cmap("viridis")(np.linspace(0, 0.85, len(shown))), strict=True
-    ):
+    colours = plt.get_cmap("viridis")(np.linspace(0, 0.85, len(shown)))
+    for items, colour in zip(shown, colours, strict=True):
         width = 2.5 if items == search.design.items else 1.3
-        power = search.surface.power(participants, items)
+        power = search.surface.power(participants, items, gain)
         ax.plot(participants, power, color=colour, linewidth=width, label=f"{items} items")
-        here = points[points["items"] == items]
-        ax.vlines(here["participants"], here["power_low"], here["power_high"], color=colour, lw=1)
-        ax.plot(here["participants"], here["power"], "o", color=colour, markersize=4)
+        for point in points:
+            if (point.design.items, point.gain) == (items, gain):
+                ax.vlines(point.design.participants, *point.chance.interval, color=colour, lw=1)
+                ax.plot(point.design.participants, point.chance.value, "o", color=colour, ms=4)
     ax.axhline(plan.goal.target_power, color=GREY, linestyle="--", linewidth=1)
     ax.set(xlabel="Participants", ylabel="Power", ylim=(0, 1.01), xscale="log")
     _plain_ticks(ax.xaxis, participants)
@@ -58,21 +63,16 @@ def power_map(plan: Plan, ax: Axes | None = None) -> Axes:
     """Contours of power over participants × items, the target's under both sets of SDs."""
     ax, search, goal = axes(ax, 4.9), plan.expected, plan.goal
     x, y = np.meshgrid(*_extent(plan))
-    filled = ax.contourf(
-        x, y, search.surface.power(x, y), np.linspace(0, 1, 11), cmap="Blues", alpha=0.7
+    power, strained = (
+        found.surface.power(x, y, search.point.gain) for found in (search, plan.pessimistic)
     )
+    filled = ax.contourf(x, y, power.clip(0, 1), np.linspace(0, 1, 11), cmap="Blues", alpha=0.7)
     ax.figure.colorbar(filled, ax=ax, label="Power", format=PercentFormatter(1, decimals=0))
     design = search.design
     cost = goal.cost(design, x, y) / goal.cost(design, design.participants, design.items)
     lines = [
-        (search.surface.power(x, y), goal.target_power, INK, "-", f"{goal.target_power:.0%} power"),
-        (
-            plan.pessimistic.surface.power(x, y),
-            goal.target_power,
-            VERMILION,
-            "-",
-            f"The same, SDs × {PESSIMISM:g}",
-        ),
+        (power, goal.target_power, INK, "-", f"{percent(goal.target_power)} power"),
+        (strained, goal.target_power, VERMILION, "-", f"The same, SDs × {PESSIMISM:g}"),
         (cost, 1 if search.reached else -1, INK, ":", "Same cost as the star"),
     ]
     for values, level, colour, style, label in lines:
@@ -85,11 +85,11 @@ def power_map(plan: Plan, ax: Axes | None = None) -> Axes:
         "markeredgecolor": INK,
         "clip_on": False,
     }
-    ax.plot(
-        "participants", "items", data=search.points, marker="o", ms=5, label="Simulated", **marks
-    )
+    simulated = [(p.design.participants, p.design.items) for p in search.surface.points]
+    ax.plot(*np.transpose(simulated), marker="o", ms=5, label="Simulated", **marks)
     if search.reached:
-        ax.plot(design.participants, design.items, marker="*", ms=17, label="Recommended", **marks)
+        label = "Your sample" if goal.goal == "smallest" else "Recommended"
+        ax.plot(design.participants, design.items, marker="*", ms=17, label=label, **marks)
     ax.set(xscale="log", yscale="log", xlabel="Participants", ylabel="Items")
     _plain_ticks(ax.xaxis, x)
     _plain_ticks(ax.yaxis, y)

@@ -1,80 +1,246 @@
-"""Plans, in words."""
+"""A plan's question and its answer, in Markdown."""
 
 import numpy as np
 
-from sdtlib.base.markup import listing, number
+from sdtlib.base.markup import escape, listing, number
 from sdtlib.base.standards import ALPHA
-from sdtlib.design.design import GROUPS, PARAMETERS, Design
-from sdtlib.report.study_wording import NAMES, fine_print, layout
-from sdtlib.study.planning import PESSIMISM, Plan, Search
+from sdtlib.design.design import PARAMETERS
+from sdtlib.design.quantities import SYMBOLS
+from sdtlib.models.methods import METHODS
+from sdtlib.report.plan_assumptions import assumed_values, units
+from sdtlib.report.study_wording import fine_print, layout
+from sdtlib.study.planning import PESSIMISM, Plan
+from sdtlib.study.question import Question
+from sdtlib.study.replication import encode, experiment
+from sdtlib.study.search import Search, aim
+from sdtlib.study.surface import Point
 
 MAX_ITEMS = int(PARAMETERS["items"].high)
+LEVEL = f"{1 - ALPHA:.0%}"
 
 
-def measured(search: Search, design: Design | None = None) -> str:
-    """The power simulated at a search's own sizes or a design's, with its Monte Carlo interval."""
-    row = search.at(design or search.design)
-    failed = f", of which {row['failed']:.0f} failed to converge" if row["failed"] else ""
+def percent(share: float) -> str:
+    """A share as it was given, unrounded.
+
+    >>> percent(0.8), percent(0.975)
+    ('80%', '97.5%')
+    """
+    return f"{100 * share:.10g}%"
+
+
+def subject(question: Question) -> str:
+    """What is estimated."""
+    quantity, symbol = question.quantity, SYMBOLS[question.measure]
+    names = [escape(name) for name in quantity.term.split(":")]
+    term = names[0] if len(names) == 1 else f"the {' × '.join(names)} interaction"
+    if not quantity.term:
+        return symbol
+    if question.df > 1:
+        return f"the effect of {term} on {symbol} (its overall test, of {question.df} contrasts)"
+    contrast = f" ({escape(quantity.contrast)})" if quantity.contrast else ""
+    if quantity.effect.endswith("_slope"):
+        return f"the slope of {symbol} for {term}{contrast}"
+    if not question.design.factors:
+        return f"the difference in {symbol}"
+    return f"the effect of {term} on {symbol}{contrast}"
+
+
+def success(question: Question) -> str:
+    """What the power is for, as it follows the word."""
+    what = subject(question)
+    if question.goal.goal == "equivalence":
+        return f"to show that {what} lies within ±{question.rope:.3g}"
+    if question.goal.goal == "width":
+        return f"to estimate {what} with a {LEVEL} interval at most {question.goal.width:g} wide"
+    return f"to detect {what}"
+
+
+def measured(point: Point) -> str:
+    """A simulated design's power, with its Monte Carlo interval."""
+    low, high = point.chance.interval
+    failed = f", of which {point.failed} failed to converge" if point.failed else ""
     return (
-        f"{row['power']:.1%} (95% Monte Carlo interval {row['power_low']:.1%} to "
-        f"{row['power_high']:.1%}; {row['replications']:,.0f} simulated experiments{failed})"
+        f"{point.chance.value:.1%} (95% Monte Carlo interval {low:.1%} to {high:.1%}; "
+        f"{point.replications:,} simulated experiments{failed})"
     )
 
 
 def verdict(plan: Plan, search: Search | None = None) -> str:
     """The answer of a plan's main search, or of the one given."""
-    search, target = search or plan.expected, plan.goal.target_power
-    design = search.design
+    search, question = search or plan.expected, plan.question
+    design, target = search.design, percent(plan.goal.target_power)
     sizes = f"{design.participants} participants and {design.items} items"
+    power = measured(search.point)
+    if plan.goal.goal == "smallest":
+        size = f"{abs(question.truth(design)):.3g}"
+        if search.reached:
+            return (
+                f"With {sizes}, {subject(question)} must be at least {size} in size to be detected "
+                f"with {target} power. At {size}, power is {power}."
+            )
+        return (
+            f"With {sizes}, no size of {subject(question)} is sure to be detected with {target} "
+            f"power. Even at {size}, power is {power}."
+        )
     if search.reached:
         cost = plan.goal.cost(design, design.participants, design.items)
         return (
             f"Run {sizes} ({design.trials_per_participant} trials a participant), at a cost of "
-            f"{cost:,.0f}. Power for {NAMES[plan.effect]} is {measured(search)}."
+            f"{cost:,.0f}. Power {success(question)} is {power}."
         )
-    text = f"No design on offer is sure to reach {target:.0%} power. "
-    text += f"With {sizes} it is {measured(search)}."
-    if search.ceiling < target:
-        items = np.arange(design.items, MAX_ITEMS)
-        fewest = items[search.surface.power(np.inf, items) >= target]
-        advice = f"It takes more than {fewest[0]:,} items." if fewest.size else "Allow more items."
-        return text + (
-            f" The items are the limit: with {design.items}, no number of participants gives more "
-            f"than about {search.ceiling:.0%}. {advice}"
-        )
-    if (most := search.surface.power(design.participants, float("inf"))) < target:
-        return text + (
-            f" The participants are the limit: with {design.participants}, no number of items "
-            f"gives more than about {most:.0%}. Allow more participants."
-        )
-    return text + " Allow more participants or more items."
-
-
-def methods_paragraph(plan: Plan, formula: str, version: str) -> str:
-    """A paragraph for a preregistration."""
-    search, effect = plan.expected, plan.effect
-    design, null = search.design, plan.false_positives().set_index("method").loc["glmm"]
-    values = [
-        f"{number(getattr(design, name))} for {NAMES[name]} (SD {number(by_participant)} across "
-        f"participants and {number(by_item)} across items)"
-        for name, by_participant, by_item in zip(
-            design.effects, *map(design.sds, GROUPS), strict=True
-        )
-    ]
-    priors = (
-        "weakly informative priors" if design.priors == "wide" else "the default priors of brms"
-    )
-    outcome = "we will test" if search.reached else "the largest design considered had"
     return (
-        f"We chose the sample size by simulation (sdtlib {version}, seed {plan.seed}). "
-        f"{layout(design)} We assumed population values of {listing(values)}. {fine_print(design)} "
-        f"Each simulated experiment was analysed with a Bayesian probit mixed model, `{formula}`, "
-        f"with {priors} and {'correlated' if design.correlated else 'independent'} group effects. "
-        f"An effect counted as detected when its {1 - ALPHA:.0%} equal-tailed credible interval "
-        f"excluded zero. For a target power of {plan.goal.target_power:.0%}, {outcome} "
+        f"No design on offer is sure to reach {target} power {success(question)}. With {sizes} it "
+        f"is {power}. {_limit(search, aim(plan.goal.target_power, plan.replications))}"
+    )
+
+
+def _limit(search: Search, wanted: float) -> str:
+    """What stands in the way of the target, and what would remove it."""
+    design, surface = search.design, search.surface
+    with_all_items = float(surface.power(design.participants, np.inf))
+    of_people = f"{design.participants}, no number of items gives more than about "
+    of_people += f"{with_all_items:.0%}"
+    of_items = f"{design.items}, no number of participants gives more than about "
+    of_items += f"{search.ceiling:.0%}"
+    if with_all_items < wanted and search.ceiling < wanted:
+        return (
+            f"The participants are a limit: with {of_people}. So are the items: with {of_items}. "
+            "Allow more of both."
+        )
+    if with_all_items < wanted:
+        return f"The participants are the limit: with {of_people}. Allow more participants."
+    if search.ceiling < wanted:
+        items = np.arange(design.items + 1, MAX_ITEMS)
+        enough = items[surface.power(design.participants, items) >= wanted]
+        needed = "Allow more of both."
+        if enough.size:
+            needed = f"With {design.participants} participants, it takes roughly {enough[0]:,}."
+        return f"The items are the limit: with {of_items}. {needed}"
+    return "Allow more participants or more items."
+
+
+def assurance(plan: Plan) -> str:
+    """What the uncertainty of a pilot's numbers does to the answer; empty without a pilot."""
+    if not plan.over_pilot.size:
+        return ""
+    low, high = np.quantile(plan.over_pilot, [0.1, 0.9])
+    return (
+        f"The pilot's numbers are uncertain. Averaged over {plan.over_pilot.size} draws from its "
+        f"posterior, the chance of success is about {plan.assurance:.0%}; the middle 80% of the "
+        f"draws give {low:.0%} to {high:.0%}."
+    )
+
+
+def basis(plan: Plan) -> str:
+    """Among what the answer was chosen."""
+    goal = plan.goal
+    if not plan.design:
+        return "The rest of this report describes that design."
+    if goal.goal == "smallest":
+        return "Smaller effects may well be detected too, but less often."
+    people, items = (
+        f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else f"{sizes[0]}"
+        for sizes in goal.sizes(plan.design)
+    )
+    return (
+        f"That is the cheapest design of which the simulations are confident, at "
+        f"{goal.participant_cost:g} a participant plus {goal.trial_cost:g} a trial, with {people} "
+        f"participants and {items} items."
+    )
+
+
+def false_positives(plan: Plan) -> str:
+    """Whether the planned analysis holds α, and whether any others do."""
+    null, method = plan.false_positives(), METHODS[plan.question.method]
+    planned, others = (
+        null[null["method"] == method.name].iloc[0],
+        null[null["method"] != method.name],
+    )
+    holds = "is consistent with holding α"
+    if planned["rate_low"] > ALPHA:
+        holds = "is above α, so treat its detections with care"
+    elif planned["rate_high"] > 2 * ALPHA:
+        holds = "is too rough to tell: ask for more replications"
+    sentences = [
+        f"The planned analysis, the {method.noun}, gave {planned['rate']:.1%} false positives "
+        f"({planned['rate_low']:.1%} to {planned['rate_high']:.1%}), which {holds}."
+    ]
+    inflated = others[others["rate_low"] > ALPHA]
+    if len(inflated):
+        named = [f"{METHODS[row.method].label} ({row.rate:.1%})" for row in inflated.itertuples()]
+        sentences.append(f"Other analyses exceed α here: {listing(named)}.")
+    elif len(others):
+        sentences.append("None of the other analyses is clearly above α in this design.")
+    sentences.append(
+        f"Of these {null['replications'].sum():,} fits, {null['failed'].sum()} failed."
+    )
+    return " ".join(sentences)
+
+
+def precision(point: Point, successes: int) -> str:
+    """What the correction for luck gained over the count of successes."""
+    chance = point.chance
+    counted = f"Of the {len(chance.ends):,} fits at the chosen size, {successes:,} succeeded."
+    if not chance.is_corrected:
+        return f"{counted} With so few, or for an overall test, that count stands uncorrected."
+    return (
+        f"{counted} Corrected, the power is {chance.value:.1%}, which is about as precise as a "
+        f"count of {float(f'{chance.worth:.2g}'):,.0f} experiments."
+    )
+
+
+def methods_paragraph(plan: Plan, version: str) -> str:
+    """A paragraph for a preregistration."""
+    question, search, target = plan.question, plan.expected, percent(plan.goal.target_power)
+    design, null = search.design, plan.false_positives().set_index("method").loc[question.method]
+    model = experiment(encode(question.design)).model(question.method)
+    analysis = f"the Bayesian {model.method.noun}"
+    if model.formula:
+        analysis = f"a Bayesian probit mixed model, `{model.formula}`,"
+    sizes = (
         f"{design.participants} participants on {design.items} items "
-        f"({design.trials_per_participant} trials each). Power to detect {NAMES[effect]} was "
-        f"{measured(search)}. With that effect set to zero, the false-positive rate was "
-        f"{null['rate']:.1%} ({null['rate_low']:.1%} to {null['rate_high']:.1%}). With SDs "
-        f"{PESSIMISM:g} times as large, power was {measured(plan.pessimistic, design)}."
+        f"({design.trials_per_participant} trials each)"
+    )
+    if plan.goal.goal == "smallest":
+        found = "the smallest detectable effect" if search.reached else "the largest effect tried"
+        size = number(abs(question.truth(design)), 3)
+        outcome = f"With {sizes} and a target power of {target}, {found} was {size}."
+    else:
+        verb = "we will test" if search.reached else "the largest design considered had"
+        outcome = f"For a target power of {target}, {verb} {sizes}."
+    sentences = [
+        f"We planned the study by simulation (sdtlib {version}, seed {plan.seed}).",
+        layout(design),
+        assumed_values(design),
+        fine_print(design),
+        units(design),
+        f"Each simulated experiment was analysed with {analysis} with {model.prior_words} priors "
+        f"and {'correlated' if design.correlated else 'independent'} group effects.",
+        _rule(question),
+        outcome,
+        f"Power {success(question)} was {measured(search.point)}.",
+        "The simulated random effects served as control variates."
+        if search.point.chance.is_corrected
+        else "",
+        f"With that effect set to zero, the false-positive rate was {null['rate']:.1%} "
+        f"({null['rate_low']:.1%} to {null['rate_high']:.1%}).",
+        f"With SDs {PESSIMISM:g} times as large, power was {measured(plan.strained)}.",
+    ]
+    if plan.over_pilot.size:
+        sentences.append(
+            f"Averaged over the pilot's posterior, the chance of success was {plan.assurance:.0%}."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _rule(question: Question) -> str:
+    if question.df > 1:
+        return (
+            f"A term counted as detected when zero lay outside the joint {LEVEL} credible region "
+            "of its contrasts."
+        )
+    met = {"equivalence": "lay wholly inside the region", "width": "was narrow enough"}
+    return (
+        f"It counted as a success when the {LEVEL} equal-tailed credible interval "
+        f"{met.get(question.goal.goal, 'excluded zero')}."
     )

@@ -1,121 +1,150 @@
-"""`plan`: the cheapest participants × items that reach a target power with the GLMM."""
+"""`plan`: the cheapest design that meets a goal, or the smallest effect for a sample."""
 
-import itertools
-from dataclasses import asdict, dataclass
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sdtlib.base.errors import InputError
 from sdtlib.base.parameters import check
-from sdtlib.design.design import PARAMETERS, Design
-from sdtlib.models.methods import DEFAULT_METHODS
+from sdtlib.design.design import GROUPS, PARAMETERS, Design
+from sdtlib.models.methods import usual_methods
+from sdtlib.study.counted_plan import read_counted
 from sdtlib.study.goal import Goal
-from sdtlib.study.runner import Runner, open_runner
+from sdtlib.study.question import Question, excludes_zero
+from sdtlib.study.replication import encode, experiment
+from sdtlib.study.runner import open_runner
+from sdtlib.study.search import Search, Simulator, aim, first_look, search
 from sdtlib.study.simulation_study import Study
-from sdtlib.study.summary import score, wilson
-from sdtlib.study.surface import Surface
+from sdtlib.study.store import FILE
+from sdtlib.study.surface import Point, Surface, standard_error
 
-#: A design is recommended if its power is this many standard errors above the target.
-CAUTION = 1.645
 #: The SDs are multiplied by this in the second search.
 PESSIMISM = 1.5
+#: A plan in format 1 has none of these among its settings, and must still resume.
+SAVED_IF_GIVEN = ("goal", "term", "contrast", "rope", "width")
 
 
-@dataclass(frozen=True)
-class Search:
-    """One search's answer.
-
-    Attributes
-    ----------
-    design
-        The cheapest that reaches the target. If none on offer does, the largest.
-    points
-        Every size that was simulated, with its ``detected`` out of ``fits``.
-    """
-
-    design: Design
-    reached: bool
-    surface: Surface
-    points: pd.DataFrame
-
-    def at(self, design: Design) -> pd.Series:
-        """The row of `points` for a design's sizes."""
-        return self.points.set_index(["participants", "items"]).loc[
-            design.participants, design.items
-        ]
-
-    @property
-    def measured(self) -> pd.Series:
-        """The row of `points` for the search's own design."""
-        return self.at(self.design)
-
-    @property
-    def ceiling(self) -> float:
-        """The power with the design's items and endless participants."""
-        return float(self.surface.power(np.inf, self.design.items))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
-    """The result of `plan`.
+    """The result of `plan`. Whatever the goal, its chance of success is called its power.
 
     Attributes
     ----------
     expected, pessimistic
         The searches with the SDs as given, and half as large again.
+    strained
+        The first search's answer, under the larger SDs.
     null
-        Every method on the chosen design without the effect: their false-positive rates.
+        What `false_positives` returns.
     """
 
-    goal: Goal
-    effect: str
+    question: Question
+    replications: int
     seed: int
     expected: Search
     pessimistic: Search
-    null: Study
+    strained: Point
+    null: pd.DataFrame
+
+    @property
+    def goal(self) -> Goal:
+        return self.question.goal
+
+    @property
+    def effect(self) -> str:
+        """What it is for, as a table of estimates names it."""
+        return self.question.quantity.effect
 
     @property
     def design(self) -> Design | None:
-        """The recommended design; None if no size on offer reaches the target."""
+        """The recommended design; None if nothing on offer reaches the target."""
         return self.expected.design if self.expected.reached else None
 
     def false_positives(self) -> pd.DataFrame:
         """Each method's rate of detecting the effect, at the chosen size, when it is absent."""
-        summary = self.null.summary()
-        return summary[summary["effect"] == self.effect].reset_index(drop=True)
+        return self.null.copy()
+
+    @cached_property
+    def over_pilot(self) -> np.ndarray:
+        """The chosen design's power in each draw from a pilot's posterior; empty without a pilot.
+
+        Its simulated intervals are moved to each draw's effect, and stretched to its SDs.
+        """
+        question, point = self.question, self.expected.point
+        design, sizes = point.design, (point.design.participants, point.design.items)
+        draws = {name: design.pilot[name].get("draws") for name in from_pilot(design)}
+        draws = {name: values for name, values in draws.items() if values}
+        error, truth = standard_error(question.components(design), *sizes), question.truth(design)
+        chances = []
+        for values in zip(*draws.values(), strict=True):
+            try:
+                drawn = design.replace(pilot={}, **dict(zip(draws, values, strict=True)))
+            except InputError:  # The draw lies outside the range that a design may have.
+                continue
+            stretch = float(standard_error(question.components(drawn), *sizes) / error)
+            chances.append(point.chance.moved(stretch, question.truth(drawn) - truth))
+        return np.array(chances)
+
+    @property
+    def assurance(self) -> float:
+        """The chance of success, averaged over a pilot's posterior; NaN without a pilot."""
+        return float(self.over_pilot.mean()) if self.over_pilot.size else np.nan
 
     def summary(self) -> pd.DataFrame:
         """A row for each search: its design and cost, and the power simulated there."""
-        rows = []
-        for scale, search in ((1.0, self.expected), (PESSIMISM, self.pessimistic)):
-            design = search.design
-            sizes = {"participants": design.participants, "items": design.items}
+        rows, quantity = [], self.question.quantity
+        for scale, found in ((1.0, self.expected), (PESSIMISM, self.pessimistic)):
+            design, point = found.design, found.point
+            low, high = point.chance.interval
             rows.append(
-                {"sd_scale": scale, "effect": self.effect, "reached": search.reached}
-                | sizes
-                | {"trials_per_participant": design.trials_per_participant}
-                | {"cost": float(self.goal.cost(design, *sizes.values()))}
-                | search.measured[["power", "power_low", "power_high"]].to_dict()
-                | search.measured[["replications", "failed"]].astype(int).to_dict()
-                | {"ceiling": search.ceiling}
+                {
+                    "sd_scale": scale,
+                    "effect": self.effect,
+                    "reached": found.reached,
+                    "participants": design.participants,
+                    "items": design.items,
+                    "trials_per_participant": design.trials_per_participant,
+                    "cost": float(self.goal.cost(design, design.participants, design.items)),
+                    "power": point.chance.value,
+                    "power_low": low,
+                    "power_high": high,
+                    "replications": point.replications,
+                    "failed": point.failed,
+                    "ceiling": found.ceiling,
+                    "goal": self.goal.goal,
+                    "term": quantity.term,
+                    "contrast": quantity.contrast,
+                    "truth": self.question.truth(design) if self.question.df == 1 else np.nan,
+                    "assurance": self.assurance if found is self.expected else np.nan,
+                }
             )
         return pd.DataFrame(rows)
 
     def alternatives(self, count: int = 8) -> pd.DataFrame:
         """The fewest participants for several numbers of items; missing where none on offer do."""
-        design, surface = self.expected.design, self.expected.surface
+        design, surface, gain = (
+            self.expected.design,
+            self.expected.surface,
+            self.expected.point.gain,
+        )
         participants, offered = self.goal.sizes(design)
         items = np.union1d(_spread(offered, count), [design.items])
-        enough = surface.power(participants[:, None], items, -CAUTION) >= self.goal.target_power
+        wanted = aim(self.goal.target_power, self.replications)
+        enough = surface.power(participants[:, None], items, gain) >= wanted
         needed = np.where(enough.any(axis=0), participants[enough.argmax(axis=0)], np.nan)
-        if self.design:
-            needed[items == design.items] = design.participants
+        needed[items == design.items] = design.participants if self.design else np.nan
         columns = {"items": items, "participants": pd.array(needed, dtype="Int64")}
         columns["cost"] = self.goal.cost(design, needed, items)
-        columns["power"] = surface.power(needed, items)
-        return pd.DataFrame(columns | {"ceiling": surface.power(np.inf, items)})
+        columns["power"] = surface.power(needed, items, gain)
+        if self.design:
+            columns["power"][items == design.items] = self.expected.point.chance.value
+        return pd.DataFrame(columns | {"ceiling": surface.power(np.inf, items, gain)})
 
 
 def plan(
@@ -130,17 +159,18 @@ def plan(
     scheduler: str | None = None,
     progress: bool | None = None,
 ) -> Plan:
-    """Search participants × items for the cheapest design that reaches a target power.
+    """Search participants × items for the cheapest design that meets a goal.
 
-    Theory places the boundary roughly. Replications along it correct a smooth power surface,
-    and the cheapest design that the surface is confident of is then simulated directly.
+    Theory proposes a design, a few simulated experiments correct it, and the answer is simulated
+    until its power is known well. The analysis is the GLMM or, with ratings, the rating model.
 
     Parameters
     ----------
     design
-        The layout, effects and SDs. Its own numbers of participants and items play no part.
+        The layout, effects and SDs. Its own sizes matter only to the goal ``"smallest"``.
     replications
-        For the recommended design. The whole plan takes about four times as many.
+        The answer's power is measured as precisely as by counting this many experiments, which
+        usually takes far fewer.
     out, cached, workers, scheduler, progress
         As for `sdtlib.power`.
 
@@ -150,120 +180,98 @@ def plan(
     >>> answer.effect, answer.design.items <= 40
     ('dprime_diff', True)
     """
+    if not isinstance(design, Design) or not isinstance(goal, Goal | None):
+        raise InputError("plan takes an sdtlib.Design and an sdtlib.Goal.")
     goal = goal or Goal()
     replications, seed = check("replications", replications), check("seed", seed)
-    effect, (participants, items) = goal.target(design), goal.sizes(design)
-    design = design.replace(participants=int(participants[0]), items=int(items[0]))
-    wider = design.replace(
-        **{
-            name: min(PESSIMISM * getattr(design, name), one.high)
-            for name, one in PARAMETERS.items()
-            if "_sd_" in name
-        }
-    )
-    fields = {
-        name: value
-        for name, value in asdict(design).items()
-        if name not in ("participants", "items")
-    }
+    question = Question.of(design, goal)
+    if out and (saved := read_counted(Path(out) / FILE, question, replications, seed)):
+        return Plan(question, replications, seed, *saved)
+    fields = json.loads(encode(question.design))
+    if goal.goal != "smallest":
+        del fields["participants"], fields["items"]
     settings: dict[str, Any] = {"command": "plan", "design": fields, "seed": seed}
-    settings |= asdict(goal)
+    settings |= {
+        name: value
+        for name, value in asdict(goal).items()
+        if name not in SAVED_IF_GIVEN or value != getattr(Goal, name)
+    }
     with open_runner(settings, out, cached, workers, scheduler, progress) as runner:
-        expected = _search(runner, design, goal, replications, "SDs as given")
-        chosen = expected.design
-        pessimistic = _search(runner, wider, goal, replications // 3, "Larger SDs", chosen)
-        null = chosen.replace(**{effect: 0.0})
-        results = runner.run(
-            [null], DEFAULT_METHODS, max(2 * replications // 5, 2), "False positives"
-        )
-    return Plan(
-        goal,
-        effect,
-        seed,
-        expected,
-        pessimistic,
-        Study(null, {}, list(DEFAULT_METHODS), seed, results),
-    )
+        simulator = Simulator(question, runner)
+        expected = search(simulator, replications, "SDs as given")
+        expected = _with_alternatives(simulator, expected, replications)
+
+        wider = Simulator(replace(question, design=widened(question.design)), runner)
+        rough = max(replications // 3, 2)
+        count, gain = min(rough, 2 * first_look(rough)), expected.point.gain
+        strained = wider.point(widened(expected.design), count, "Larger SDs", gain)
+        pessimistic = search(wider, rough, "Larger SDs", [strained])
+        null = _false_positives(simulator, expected.design, replications)
+    return Plan(question, replications, seed, expected, pessimistic, strained, null)
 
 
-def _search(
-    runner: Runner,
-    design: Design,
-    goal: Goal,
-    replications: int,
-    title: str,
-    also: Design | None = None,
-) -> Search:
-    effect, (participants, items) = goal.target(design), goal.sizes(design)
-    surface = Surface.from_theory(design, effect)
-    rows: dict[tuple[int, int], tuple[int, int, int]] = {}
-    cost = goal.cost(design, participants[:, None], items)
+def widened(design: Design) -> Design:
+    """The design with every SD across participants and items multiplied by `PESSIMISM`."""
+    changes: dict[str, Any] = {}
+    for group in GROUPS:
+        for effect, sd in zip(design.effects.values(), design.sds(group).tolist(), strict=True):
+            name = f"{group}_sd_{effect.field}"
+            larger = min(PESSIMISM * sd, PARAMETERS[name].high)
+            if isinstance(getattr(design, name), Mapping):
+                changes.setdefault(name, {})[effect.term] = larger
+            else:
+                changes[name] = larger
+    return design.replace(**changes)
 
-    def simulate(sizes: list[tuple[int, int]], count: int, stage: str) -> Surface:
-        designs = [design.replace(participants=p, items=i) for p, i in sizes]
-        for size, results in zip(
-            sizes, runner.run(designs, ["glmm"], max(count, 2), f"{title}: {stage}"), strict=True
-        ):
-            scored = score(results[results["effect"] == effect])
-            if len(scored) >= rows.get(size, (0,))[0]:
-                rows[size] = len(scored), scored["failed"].sum(), scored["detected"].sum()
-        return surface.fitted(_points(rows))
 
-    def cheapest(errors: float, above: float = 0) -> tuple[int, int]:
-        """The largest size stands in when none is enough."""
-        power = surface.power(participants[:, None], items, errors)
-        allowed = (power >= goal.target_power) & (cost > above)
-        if not allowed.any():
-            return int(participants[-1]), int(items[-1])
-        p, i = np.unravel_index(np.where(allowed, cost - 1e-9 * power, np.inf).argmin(), cost.shape)
-        return int(participants[p]), int(items[i])
+def from_pilot(design: Design) -> list[str]:
+    """The names of the numbers that a pilot gave, and that have not been changed since."""
 
-    def boundary(columns: np.ndarray) -> list[tuple[int, int]]:
-        short = surface.power(participants[:, None], columns) < goal.target_power
-        needed = short.sum(axis=0)
-        found = [
-            (int(participants[p]), int(i))
-            for p, i in zip(needed, columns, strict=True)
-            if p < len(participants)
-        ]
-        return list(dict.fromkeys([*found, cheapest(0)]))
+    def is_unchanged(name: str) -> bool:
+        now, then = np.ravel(design.value(name)), np.ravel(design.pilot[name]["value"])
+        return now.tolist() == then.tolist()
 
-    reachable = items[surface.power(participants[-1], items) >= goal.target_power]
-    surface = simulate(boundary(_spread(reachable, 5)), replications // 16, "the boundary")
-    best = cheapest(0)[1]
-    near = items[(items > best / 1.6) & (items < best * 1.6)]
-    surface = simulate(boundary(_spread(near, 3)), replications // 6, "near the cheapest")
-    if also:
-        surface = simulate([(also.participants, also.items)], replications, "the first answer")
+    return list(filter(is_unchanged, design.pilot))
 
-    largest, size = (int(participants[-1]), int(items[-1])), cheapest(-CAUTION)
-    for attempt in itertools.count(1):
-        # The largest design is slow to simulate, and a clear miss needs no fine measure.
-        hopeless = size == largest and surface.power(*size, errors=3) < goal.target_power
-        surface = simulate([size], replications // (4 if hopeless else 1), "{} × {}".format(*size))
-        count, failed, detected = rows[size]
-        measured = detected / max(count - failed, 1)
-        reached = min(measured, float(surface.power(*size, -CAUTION))) >= goal.target_power
-        if reached or size == largest:
-            break
-        # Each miss takes a longer step, so the search soon succeeds or runs out of sizes.
-        dearer = float(goal.cost(design, *size)) * (1 + attempt**2 / 100)
-        size = cheapest(-CAUTION * (1 + attempt / 2), above=dearer)
-    chosen = design.replace(participants=size[0], items=size[1])
-    return Search(chosen, bool(reached), surface, _points(rows))
+
+def _with_alternatives(simulator: Simulator, found: Search, replications: int) -> Search:
+    """Also look at the fewest items that would do and at many more, where theory may be off."""
+    goal, design, surface = simulator.question.goal, found.design, found.surface
+    participants, items = goal.sizes(design)
+    enough = surface.power(participants[:, None], items) >= goal.target_power
+    useful = np.flatnonzero(enough.any(axis=0) & (items <= 3 * design.items))
+    points = list(surface.points)
+    for column in useful[[0, -1]] if found.reached and useful.size else ():
+        if not 2 / 3 < items[column] / design.items < 3 / 2:
+            sizes = {
+                "participants": participants[enough[:, column].argmax()],
+                "items": items[column],
+            }
+            other = design.replace(**{name: int(size) for name, size in sizes.items()})
+            if all(point.design != other for point in points):
+                points.append(simulator.point(other, first_look(replications), "Other sizes"))
+    return replace(found, surface=Surface(surface.components, tuple(points)))
+
+
+def _false_positives(simulator: Simulator, chosen: Design, replications: int) -> pd.DataFrame:
+    question = simulator.question
+    null = question.without_effect(chosen)
+    offered = list(dict.fromkeys([*usual_methods(null), question.method]))
+    truths = question.rows(experiment(encode(null)).truths(offered))
+    methods = truths["method"].tolist()
+    # An overall test's detections can only be counted, which takes more experiments.
+    count = max(replications // (8 if question.df == 1 else 3), first_look(replications))
+    (results,) = simulator.run(null, methods, count, "False positives")
+    summary = Study(null, {}, methods, simulator.runner.seed, [results], [truths]).summary()
+    for row, method in summary["method"].items():
+        chance = simulator.chance(null, results[results["method"] == method], excludes_zero)
+        error = np.sqrt(chance.value * (1 - chance.value) / max(chance.worth, 1))
+        columns = ["rate", "rate_low", "rate_high", "rate_mcse"]
+        summary.loc[row, columns] = [chance.value, *chance.interval, error]
+    return summary
 
 
 def _spread(sizes: np.ndarray, count: int) -> np.ndarray:
     """Up to ``count`` of the sizes, evenly spread on a log scale."""
-    if not sizes.size:
-        return sizes
     wanted = np.geomspace(sizes[0], sizes[-1], count)
     return np.unique(sizes[abs(sizes[:, None] - wanted).argmin(axis=0)])
-
-
-def _points(rows: dict[tuple[int, int], tuple[int, int, int]]) -> pd.DataFrame:
-    names = ["participants", "items", "replications", "failed", "detected"]
-    points = pd.DataFrame([(*size, *row) for size, row in sorted(rows.items())], columns=names)
-    fits = points["replications"] - points["failed"]
-    low, high = wilson(points["detected"], fits)
-    return points.assign(fits=fits, power=points["detected"] / fits, power_low=low, power_high=high)

@@ -1,60 +1,148 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr, ndtri
 
 from sdtlib import Design, Goal, plan, power
+from sdtlib.base.errors import InputError
+from sdtlib.report import plan_assumptions
 from sdtlib.report.plan_wording import methods_paragraph, verdict
-from sdtlib.study.surface import Surface
-from sdtlib.study.variance import variance_components
+from sdtlib.study.planning import widened
+from sdtlib.study.question import Question
 
-
-@pytest.mark.parametrize(
-    "layout",
-    [
-        {},
-        {"condition_participants": "between", "condition_items": "between", "item_roles": "fixed"},
-    ],
+AGE = {"levels": ["young", "older"], "participants": "between"}
+FACTORIAL = Design(
+    factors={"age": AGE, "task": ["read", "say", "draw"]},
+    dprime_diff={"age": 0.3, "age:task": [0.0, 1.0]},
 )
-def test_theory_predicts_the_spread_of_estimates(layout):
-    design = Design(participants=24, items=48, **layout)
-    simulated = power(design, 120, ["glmm"]).summary()["sd_estimate"].to_numpy()
-    assert simulated == pytest.approx(
-        variance_components(design).sum(axis=1).to_numpy() ** 0.5, rel=0.2
-    )
-
-
-def test_the_surface_learns_a_known_truth():
-    theory = Surface.from_theory(Design(dprime_diff=0.3), "dprime_diff")
-    truth = Surface(
-        theory.size, theory.components * [1.2, 0.9, 1.3], theory.theta, theory.covariance
-    )
-    points = pd.DataFrame(
-        {"participants": [20, 40, 80, 160], "items": [300, 100, 50, 30], "fits": 2000}
-    )
-    expected = truth.power(points["participants"], points["items"])
-    fitted = theory.fitted(
-        points.assign(detected=np.random.default_rng(1).binomial(2000, expected))
-    )
-    low, high = (fitted.power(40, 100, errors) for errors in (-3, 3))
-    assert low < truth.power(40, 100) < high < theory.power(40, 100)
-    assert high - low < 0.06
+SMALL = {"max_participants": 24, "max_items": 24}
 
 
 def test_a_fresh_study_confirms_a_plan():
-    answer = plan(Design(conditions=1, dprime=0.5), Goal(max_participants=40, max_items=60), 160)
+    answer = plan(Design(conditions=1, dprime=0.6), Goal(max_participants=40, max_items=40), 160)
     fresh = power(answer.design, 300, ["glmm"], seed=99).summary().iloc[0]
     assert fresh["rate_high"] > 0.8
     assert fresh["rate"] < 0.93
-    costs = answer.summary()["cost"]
-    assert costs[1] > costs[0]
-    assert f"{answer.design.participants} participants on" in methods_paragraph(
-        answer, "y ~ x", "1"
-    )
+    summary = answer.summary()
+    assert summary["cost"][1] > summary["cost"][0]
+    assert summary["replications"][0] < 100
+    assert f"{answer.design.participants} participants on" in methods_paragraph(answer, "1")
 
 
 def test_a_plan_says_when_items_are_the_limit():
-    design = Design(conditions=1, dprime=0.2)
-    answer = plan(design, Goal(max_participants=40, min_items=12, max_items=12), 60)
+    design = Design(conditions=1, dprime=0.3)
+    answer = plan(design, Goal(max_participants=60, min_items=12, max_items=12), 30)
     assert answer.design is None
     assert "The items are the limit: with 12" in verdict(answer)
     assert answer.alternatives()["participants"].isna().all()
+
+
+def test_a_plan_for_few_people_does_not_advise_items_alone():
+    goal = Goal(min_participants=12, max_participants=12, max_items=20, target_power=0.975)
+    said = verdict(plan(Design(conditions=1, dprime=0.3), goal, 30))
+    assert "97.5% power" in said
+    assert "with 12, no number of items" in said
+    assert said.endswith(("Allow more of both.", "Allow more participants."))
+
+
+@pytest.mark.parametrize(
+    ("goal", "good", "bad"),
+    [
+        (Goal(goal="equivalence", rope=0.2), (-0.1, 0.15), (0.05, 0.25)),
+        (Goal(goal="width", width=0.3), (0.5, 0.75), (-0.2, 0.2)),
+        (Goal(goal="smallest"), (-0.5, -0.1), (-0.1, 0.5)),
+    ],
+)
+def test_each_goal_has_its_rule(goal, good, bad):
+    question = Question.of(Design(), goal)
+    assert question.succeeds(*np.transpose([good, bad])).tolist() == [True, False]
+
+
+def test_the_smallest_effect_is_near_what_theory_expects():
+    answer = plan(Design(participants=12, items=32), Goal(goal="smallest"), 100)
+    assert (answer.design.participants, answer.design.items) == (12, 32)
+    error = (answer.question.components(answer.design) @ [1 / 12, 1 / 32, 1 / 384]) ** 0.5
+    assert 2.7 < answer.design.dprime_diff / error < 4
+    assert answer.summary()["truth"][0] == answer.design.dprime_diff
+    assert f"at least {answer.design.dprime_diff:.3g}" in verdict(answer)
+
+
+def test_a_term_of_several_contrasts_is_planned_by_its_overall_test():
+    answer = plan(FACTORIAL, Goal(term="task:age", **SMALL), 8)
+    point = answer.expected.point
+    counted = power(point.design, point.replications, ["glmm"]).summary()
+    assert point.chance.value == answer.question.rows(counted)["rate"].item()
+    assert "overall test" in verdict(answer)
+
+
+def test_one_contrast_can_be_chosen_and_given_a_size():
+    question = Question.of(FACTORIAL, Goal(goal="smallest", term="task", contrast="draw - say"))
+    assert question.quantity.contrast == "draw − say"
+    assert question.with_effect(0.4).dprime_diff["task"] == [0.0, 0.4]
+
+
+def test_ratings_are_planned_in_d_a():
+    design = Design(ratings=6, signal_sd=1.25, dprime_diff=0.5)
+    question = Question.of(design, Goal())
+    assert (question.method, question.quantity.effect) == ("ratings", "d_a_diff")
+    assert question.truth(design) == pytest.approx(0.5 / np.sqrt((1 + 1.25**2) / 2))
+
+
+@pytest.mark.parametrize(
+    ("design", "goal", "message"),
+    [
+        (FACTORIAL, {}, "Say which term"),
+        (FACTORIAL, {"term": "tusk"}, "Did you mean 'task'"),
+        (FACTORIAL, {"term": "task"}, "nothing to detect"),
+        (FACTORIAL, {"term": "age", "effect": "dprime_slope"}, "has no dprime_slope"),
+        (FACTORIAL, {"goal": "width", "width": 1, "term": "task"}, "'draw − say'"),
+        (FACTORIAL, {"goal": "equivalence", "rope": 0.2, "term": "age"}, "not inside ±0.2"),
+        (Design(), {"goal": "equivalence"}, "needs a rope"),
+        (Design(), {"width": 0.3}, "Add --goal width"),
+        (Design(dprime_formula="1"), {"goal": "smallest"}, "cannot estimate dprime_diff"),
+    ],
+)
+def test_a_question_without_an_answer_is_refused(design, goal, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        plan(design, Goal(**goal), out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_every_sd_is_widened_even_if_left_to_its_default():
+    design = FACTORIAL.replace(participant_sd_dprime_diff={"task": 0.1})
+    for group in ("participant", "item"):
+        assert widened(design).sds(group) == pytest.approx(1.5 * design.sds(group))
+
+
+def test_a_pilots_numbers_are_named_and_its_uncertainty_is_averaged_over():
+    draws = 0.7 + 0.25 * ndtri((np.arange(40) + 0.5) / 40)
+    pilot = {
+        "dprime": {"value": 0.7, "draws": draws.tolist()},
+        "participant_sd_dprime": {"value": 0.5},
+        "item_sd_dprime": {"value": 0.1, "draws": [3.0] * 40},
+    }
+    design = Design(
+        conditions=1, dprime=0.7, participant_sd_dprime=0.5, item_sd_dprime=0.2, pilot=pilot
+    )
+    answer = plan(design, Goal(**SMALL), 100)
+    row = plan_assumptions.assumptions(answer.design).iloc[0].tolist()
+    assert row == ["d′", "0.7 (pilot)", "0.5 (pilot)", "0.2 (given)"]
+    assert "defaults: c across participants and c across items" in plan_assumptions.sources(design)
+    sizes = np.array([answer.design.participants, answer.design.items])
+    error = (answer.question.components(design) @ [*1 / sizes, 1 / sizes.prod()]) ** 0.5
+    expected = ndtr(ndtri(answer.expected.point.chance.value) / np.hypot(1, 0.25 / error))
+    assert answer.assurance == pytest.approx(expected, abs=0.04)
+
+
+def test_a_plan_in_format_1_opens_with_its_summary(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "format_1/plan", tmp_path / "plan")
+    before = (folder / "study.sqlite").read_bytes()
+    design = Design(dprime_diff=1.2, priors="wide")
+    answer = plan(design, Goal(max_participants=16, max_items=32), 20, out=folder)
+    saved = pd.read_csv(folder / "plan.csv")
+    pd.testing.assert_frame_equal(answer.summary()[saved.columns], saved, check_dtype=False)
+    assert (folder / "study.sqlite").read_bytes() == before
+    assert plan(design, answer.goal, 24, out=folder).expected.point.replications == 24

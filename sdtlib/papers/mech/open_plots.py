@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from sdtlib.base.standards import ALPHA
+from sdtlib.papers.mech.surface import Surface
 from sdtlib.papers.mech.wording import LABELS
 from sdtlib.report.style import GREY, INK, METHOD_COLOURS, axes, subplots
-from sdtlib.study.surface import Surface
 
 #: Shapes, so that the methods can be told apart without their colours.
 MARKERS = {"point": "s", "glm": "^", "glmm_intercepts": "D", "glmm": "o"}

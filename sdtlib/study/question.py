@@ -1,0 +1,203 @@
+"""A goal applied to a design: which estimate decides, and what counts as success."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri
+
+from sdtlib.base.errors import InputError, unknown
+from sdtlib.base.markup import number
+from sdtlib.base.standards import ALPHA
+from sdtlib.design.design import Design
+from sdtlib.design.quantities import Quantity
+from sdtlib.design.simulation import Population
+from sdtlib.design.truth import Truth
+from sdtlib.models.equivalence import EQUIVALENT, half_width, verdict
+from sdtlib.study.goal import Goal
+from sdtlib.study.replication import encode, experiment
+from sdtlib.study.summary import OVERALL
+from sdtlib.study.variance import Influence, probit_unit
+
+#: Theory is worked out at the sizes on offer that are nearest to these.
+USUAL_SIZES = 40, 96
+#: A p that no posterior draw exceeded is taken to be this.
+SMALLEST_P = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What a plan is about.
+
+    Attributes
+    ----------
+    design
+        The population, at sizes that are on offer.
+    name
+        The effect, among the design's `effects`.
+    method, quantity
+        The planned analysis, and the row of its results that decides.
+    df
+        Above 1, the row is a term's overall test. The quantity then weighs the term's contrasts
+        by their true values.
+    rope
+        The half-width of the region of equivalence, in the quantity's own units.
+    """
+
+    goal: Goal
+    design: Design
+    name: str
+    method: str
+    quantity: Quantity
+    df: int = 1
+    rope: float = 0.0
+
+    @classmethod
+    def of(cls, design: Design, goal: Goal) -> Self:
+        """The question, or a refusal if no sample could answer it."""
+        name = goal.target(design)
+        participants, items = (
+            int(sizes[abs(sizes - usual).argmin()])
+            for sizes, usual in zip(goal.sizes(design), USUAL_SIZES, strict=True)
+        )
+        design = design.replace(participants=participants, items=items)
+        method, effect = "ratings" if design.ratings else "glmm", design.effects[name]
+        if design.definition:
+            method = design.definition.name
+        prepared = experiment(encode(design))
+        model, truth = prepared.model(method), prepared.population.truth
+        label = effect.field.replace("dprime", "d_a") if method == "ratings" else effect.field
+        rows = [q for q in model.effects if (q.effect, q.term, q.at) == (label, effect.term, "")]
+        if not rows:
+            raise InputError(
+                f"The {model.method.noun} cannot estimate {name} in this design: a formula leaves "
+                "it out, or the trials do not identify it."
+            )
+        if goal.contrast:
+            rows = [_named_contrast(goal.contrast, rows)]
+        rope = half_width(truth.coding, rows[0], goal.rope)
+        question = cls(goal, design, name, method, rows[0], rope=rope)
+        if len(rows) > 1:
+            spanning = [
+                s for s in model.spanning if (s[0].effect, s[0].term) == (label, effect.term)
+            ]
+            if goal.goal != "detect" or not spanning:
+                contrasts = "; ".join(f"'{row.contrast}'" for row in rows)
+                raise InputError(
+                    f"'{effect.term}' has several contrasts, and this goal is about one. Choose it "
+                    f"with --contrast: {contrasts}."
+                )
+            overall = _overall(spanning[0], truth)
+            question = replace(question, quantity=overall, df=len(spanning[0]))
+        question._check_possible()
+        return question
+
+    def truth(self, design: Design) -> float:
+        """The quantity's true value in a design; roughly, if that is in logits."""
+        in_probits = design.replace(link="probit")
+        coding = experiment(encode(self.design)).population.coding
+        return Truth(in_probits, coding).of(self.quantity) / probit_unit(design)
+
+    def components(self, design: Design) -> np.ndarray:
+        """The a, b and c of a design's population, whose variance is a/P + b/I + c/PI."""
+        people, items = self.design.participants, self.design.items
+        usual = experiment(encode(self.design)).population
+        sized = design.replace(participants=people, items=items)
+        influence = Influence(Population(sized, usual.trials, usual.coding), self.quantity)
+        return influence.variances * [people, items, people * items]
+
+    def rows(self, results: pd.DataFrame) -> pd.DataFrame:
+        """The rows of a study's results, or of its summary, that are about the quantity."""
+        own = self.quantity
+        names = results[["effect", "term", "contrast", "at"]]
+        return results[(names == [own.effect, own.term, own.contrast, ""]).all(axis=1)]
+
+    def ends(self, rows: pd.DataFrame, error: float) -> np.ndarray:
+        """The low and high ends of each row's interval; NaN where the fit failed.
+
+        An overall test has none. It gets those of an estimate with this standard error that lies
+        as far from 0, so that it excludes 0 just when p is below α.
+        """
+        if self.df == 1:
+            return rows[["low", "high"]].to_numpy()
+        distance = np.sqrt(chdtri(self.df, rows["p"].clip(lower=SMALLEST_P).to_numpy()))
+        return error * (distance[:, None] + [-self.critical, self.critical])
+
+    @property
+    def measure(self) -> str:
+        """That of the quantity: d′, dₐ or c."""
+        return self.quantity.measure
+
+    @property
+    def critical(self) -> float:
+        """How many standard errors from 0 an estimate must lie to be detected."""
+        return math.sqrt(chdtri(self.df, ALPHA))
+
+    def succeeds(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """Whether each interval meets the goal."""
+        if self.goal.goal == "equivalence":
+            return verdict(low, high, self.rope) == EQUIVALENT
+        if self.goal.goal == "width":
+            return high - low <= self.goal.width
+        return excludes_zero(low, high)
+
+    def with_effect(self, size: float) -> Design:
+        """The design with the quantity at this size, in d′ or c. Its term keeps its pattern."""
+        design = self.design.replace(log_sigma_diff=0.0)
+        pattern = np.atleast_1d(design.value(self.name))
+        width = design.effects[self.name].width
+
+        def having(values: np.ndarray, base: Design) -> Design:
+            return base.replace(**{self.name: values.item() if width == 1 else values.tolist()})
+
+        measure = design.effects[self.name].measure
+        linear = replace(self.quantity, weights={measure: self.quantity.weights[self.measure]})
+        in_own_units = replace(self, quantity=linear)
+        for values in (np.broadcast_to(pattern, width), *np.eye(width)[::-1] * size):
+            if value := in_own_units.truth(having(values, design)) * probit_unit(design):
+                return having((values * size / abs(value)).round(12), self.design)
+        return self.without_effect(self.design)
+
+    def without_effect(self, design: Design) -> Design:
+        """A design in which the term has no effect. With ratings σ has none, since it moves dₐ."""
+        without = design.replace(**{self.name: 0.0})
+        return without.replace(log_sigma_diff=0.0) if design.ratings else without
+
+    def _check_possible(self) -> None:
+        truth = self.truth(self.design)
+        if self.goal.goal == "detect" and not truth:
+            raise InputError(f"That contrast of {self.name} is 0 in the design: nothing to detect.")
+        if self.goal.goal == "equivalence" and abs(truth) >= self.rope:
+            raise InputError(
+                f"The design's effect, {number(truth, 3)}, is not inside ±{self.rope:.3g}, so no "
+                f"sample can show equivalence. Set {self.name} to what you expect, such as 0."
+            )
+
+
+def excludes_zero(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Whether each interval detects an effect."""
+    return (low > 0) | (high < 0)
+
+
+def _named_contrast(typed: str, rows: list[Quantity]) -> Quantity:
+    def plain(text: str) -> str:
+        return text.replace("−", "-").replace("×", "x").replace("*", "x").replace(" ", "")
+
+    for row in rows:
+        if plain(row.contrast) == plain(typed):
+            return row
+    if not rows[0].contrast:
+        raise InputError(f"{rows[0].effect} has no contrasts to choose from. Omit --contrast.")
+    raise unknown("contrast", typed, [row.contrast for row in rows])
+
+
+def _overall(spanning: list[Quantity], truth: Truth) -> Quantity:
+    """The contrast of unit length that is largest in truth, named as the overall test is."""
+    in_probits = Truth(truth.design.replace(link="probit"), truth.coding)
+    values = np.array([in_probits.of(quantity) for quantity in spanning])
+    first = spanning[0]
+    weights = values @ [quantity.weights[first.measure] for quantity in spanning]
+    length = np.linalg.norm(values) or 1
+    return replace(first, weights={first.measure: weights / length}, contrast=OVERALL)

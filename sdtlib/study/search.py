@@ -1,0 +1,182 @@
+"""Find the cheapest design, or the smallest effect, whose chance of success reaches a target."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from sdtlib.base.standards import INTERVAL
+from sdtlib.design.consistency import MAX_STANDARD_SLOPE
+from sdtlib.design.design import Design
+from sdtlib.design.simulation import stream
+from sdtlib.models.equivalence import half_width
+from sdtlib.study.chance import LUCK, Chance, Rule
+from sdtlib.study.question import Question
+from sdtlib.study.replication import encode, experiment
+from sdtlib.study.runner import Runner
+from sdtlib.study.surface import Point, Surface, standard_error
+from sdtlib.study.variance import Influence
+
+#: A search aims this many Monte Carlo standard errors above the target.
+CAUTION = 1.645
+#: It measures to this share of the error that counting its replications would leave.
+SHARPNESS = 0.95
+#: A first look at a design takes at least this many experiments, and the next this many times more.
+FIRST_LOOK, GROWTH = 24, 2.5
+#: After this many looks, a search leaves a design only if it falls short.
+FREE_LOOKS = 10
+#: The effects on offer to the goal ``smallest`` rise to this, in d′ or c, in steps of about 1%.
+LARGEST_EFFECT = 0.8 * MAX_STANDARD_SLOPE
+
+
+@dataclass(frozen=True)
+class Search:
+    """One search's answer: the cheapest that reaches the target or, if none does, the largest."""
+
+    point: Point
+    reached: bool
+    surface: Surface
+
+    @property
+    def design(self) -> Design:
+        return self.point.design
+
+    @property
+    def ceiling(self) -> float:
+        """The chance with the design's items and endless participants."""
+        return float(self.surface.power(np.inf, self.design.items, self.point.gain))
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Measures chances of success. Each experiment is simulated once, and then remembered."""
+
+    question: Question
+    runner: Runner
+    luck: dict[Design, list[np.ndarray]] = field(default_factory=dict)
+
+    def point(self, design: Design, count: int, title: str, gain: float = 1.0) -> Point:
+        """The planned analysis of a design's first experiments."""
+        (results,) = self.run(design, [self.question.method], count, title)
+        return Point(design, self.chance(design, results, self.question.succeeds), count, gain)
+
+    def run(
+        self, design: Design, methods: Sequence[str], count: int, title: str
+    ) -> list[pd.DataFrame]:
+        sizes = f"{design.participants} × {design.items}"
+        return self.runner.run([design], methods, count, f"{title}: {sizes}")
+
+    def chance(self, design: Design, results: pd.DataFrame, rule: Rule) -> Chance:
+        """The chance that a method's interval meets a rule. Failed fits are left out."""
+        question = self.question
+        rows = question.rows(results).sort_values("replication")
+        if question.df > 1:
+            error = standard_error(question.components(design), design.participants, design.items)
+            ends, luck = question.ends(rows, float(error)), np.zeros((len(rows), 0))
+        else:
+            ends, luck = question.ends(rows, 0), self._luck(design, len(rows))
+        fitted = ~np.isnan(ends).any(axis=1)
+        return Chance(ends[fitted], luck[fitted], rule)
+
+    def _luck(self, design: Design, count: int) -> np.ndarray:
+        known = self.luck.setdefault(design, [])
+        population = experiment(encode(design)).population
+        influence = Influence(population, self.question.quantity)
+        for number in range(len(known), count):
+            known.append(influence.luck(population.run(stream(self.runner.seed, number))))
+        return np.array(known[:count])
+
+
+def first_look(replications: int) -> int:
+    """How many experiments place a design roughly."""
+    return max(min(replications, FIRST_LOOK), replications // 25)
+
+
+def aim(target: float, replications: int) -> float:
+    """The chance to aim at, so that Monte Carlo error seldom leaves the truth below the target."""
+    z = ndtri(target)
+    density = math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    return float(ndtr(z + CAUTION * math.sqrt(target * (1 - target) / replications) / density))
+
+
+def search(
+    simulator: Simulator, replications: int, title: str, known: Sequence[Point] = ()
+) -> Search:
+    """Simulate the offer that the surface prefers, until one is measured well and is enough.
+
+    That is, as well as by counting ``replications`` experiments. It never takes more than those.
+    """
+    question = simulator.question
+    target = question.goal.target_power
+    wanted = aim(target, replications)
+    error = math.sqrt(wanted * (1 - wanted) / replications)
+    floor, top = (2 * target + wanted) / 3, wanted + error
+    offers, components = _offers(question), question.components(question.design)
+    sizes = offers["participants"].to_numpy(), offers["items"].to_numpy(), offers["gain"].to_numpy()
+    points = {point.design: point for point in known}
+    surface = Surface(components, tuple(known) or (_from_theory(question, components),))
+    cheapest, last, current = 0, len(offers) - 1, None
+
+    for look in itertools.count():
+        chances = surface.power(*sizes)
+        enough = cheapest + np.flatnonzero(chances[cheapest:] >= wanted)
+        if current is None or (look < FREE_LOOKS and not floor <= chances[current] <= top):
+            current = int(enough[0]) if enough.size else last
+        gain = float(sizes[2][current])
+        design = _design(question, int(sizes[0][current]), int(sizes[1][current]), gain)
+        count = first_look(replications)
+        if point := points.get(design):
+            low, high = point.chance.interval
+            shortfall = ((high - low) / 2 / (SHARPNESS * ndtri(INTERVAL[1]) * error)) ** 2
+            shortfall = max(shortfall, replications / 10 / point.replications)
+            if current == last and high < target:
+                return Search(point, False, surface)
+            if shortfall <= 1 or point.replications >= replications:
+                if (reached := point.chance.value >= floor) or current == last:
+                    return Search(point, reached, surface)
+                # Each miss takes a longer step, so the search soon succeeds or runs out of offers.
+                dearer = offers["cost"].iloc[current] * (1 + look / 500)
+                cheapest, current = min(offers["cost"].searchsorted(dearer, "right"), last), None
+                continue
+            count = min(math.ceil(point.replications * min(1.1 * shortfall, GROWTH)), replications)
+        points[design] = simulator.point(design, count, title, gain)
+        surface = Surface(components, tuple(points.values()))
+    raise AssertionError("itertools.count does not end.")
+
+
+def _offers(question: Question) -> pd.DataFrame:
+    """``participants``, ``items`` and the effect's ``gain``, the least ``cost`` first."""
+    design, goal = question.design, question.goal
+    participants, items = np.meshgrid(*goal.sizes(design))
+    if goal.goal == "smallest":
+        largest = half_width(
+            experiment(encode(design)).population.coding, question.quantity, LARGEST_EFFECT
+        )
+        gains = np.unique([float(f"{size:.3g}") for size in largest / 1.01 ** np.arange(700)])
+        columns = {"participants": design.participants, "items": design.items, "gain": gains}
+        return pd.DataFrame(columns | {"cost": gains})
+    offers = pd.DataFrame({"participants": participants.ravel(), "items": items.ravel()})
+    offers = offers.assign(gain=1.0, cost=goal.cost(design, participants, items).ravel())
+    # Where one of the costs is 0, more of what is free comes later.
+    return offers.sort_values(["cost", "items", "participants"], ignore_index=True)
+
+
+def _design(question: Question, participants: int, items: int, gain: float) -> Design:
+    if question.goal.goal == "smallest":
+        return question.with_effect(gain)
+    return question.design.replace(participants=participants, items=items)
+
+
+def _from_theory(question: Question, components: np.ndarray) -> Point:
+    """The intervals that theory expects, which stand in until something has been simulated."""
+    design = question.design
+    error = float(standard_error(components, design.participants, design.items))
+    truth, gain = question.truth(design), 1.0
+    if question.goal.goal == "smallest":
+        truth = gain = question.critical * error
+    ends = truth + error * (LUCK[:, None] + [-question.critical, question.critical])
+    return Point(design, Chance(ends, np.zeros((len(ends), 0)), question.succeeds), len(ends), gain)
