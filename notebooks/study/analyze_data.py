@@ -19,6 +19,7 @@ settings = ""
 out = ""
 correction = "loglinear"
 seed = 1
+# Posterior draws per chain. [100, 1000000]
 draws = 1000
 
 # %%

@@ -151,3 +151,9 @@ def test_items_that_are_partly_counterbalanced_are_counted():
     trials = simulate(Design(conditions=1, items=20), seed=1)
     partly = trials[(trials["item"] < 9) | (trials["signal"] > 0)]
     assert structure(code(partly)) == ["Of the 20 items, 9 served as both signal and noise."]
+
+
+def test_too_few_draws_for_an_interval_are_refused():
+    trials = simulate(Design(), seed=1)
+    with pytest.raises(InputError, match="draws must be a whole number from 100"):
+        analyze(trials, draws=99)
