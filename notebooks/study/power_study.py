@@ -65,8 +65,8 @@ table(study_wording.assumptions(first), "study_assumptions", "The population tha
 #
 # An effect is detected when its 95% interval excludes zero, and a term of several contrasts when
 # its overall test gives a p below α. Where the effect exists, the rate of detection is power. Where
-# it does not, it is the rate of false positives, which should not exceed α. Look at those first in
-# {numref}`fig-study_rates_1`: a method that cries wolf also looks powerful.
+# it does not, it is the rate of false positives, which should not exceed α. Look at those first:
+# a method that cries wolf also looks powerful.
 
 # %%
 # One figure runs along the grid's first parameter, at each combination of the others.
@@ -75,25 +75,30 @@ main = power_wording.main_rows(summary)
 labels = power_wording.row_labels(main)
 drawn = main[labels.isin(labels.unique()[:MOST_PANELS])]
 panels = list(drawn.groupby(grid[1:], sort=False)) if grid[1:] else [((), drawn)]
-for count, (values, some) in enumerate(panels[:MOST_FIGURES], start=1):
+along = grid[0] if grid else None
+alt = "A panel for each effect shows how often each method detects it. The table has the rates."
+
+
+def caption(values):
     point = power_wording.place(dict(zip(grid[1:], values, strict=True)))
     where = f" at {escape(point)}" if point else ""
-    figure(
-        study_plots.rate_panels(some, grid[0] if grid else None),
-        f"study_rates_{count}",
-        f"""Detection rates in {replications:,} simulated experiments{where},
-        with 95% Monte Carlo intervals. The dashed line is α = {ALPHA:g}.""",
-        """A panel for each effect shows how often each method detects it. The table below has
-        the rates.""",
-    )
+    return f"""Detection rates in {replications:,} simulated experiments{where}, with 95% Monte
+    Carlo intervals. The dashed line is α = {ALPHA:g}."""
+
+
+(values, some), *others = panels[:MOST_FIGURES]
+figure(study_plots.rate_panels(some, along), "study_rates_1", caption(values), alt)
+for count, (values, some) in enumerate(others, start=2):
+    figure(study_plots.rate_panels(some, along), f"study_rates_{count}", caption(values), alt)
 
 # %%
 is_cut = len(panels) > MOST_FIGURES or len(drawn) < len(main)
 say(f"""
+{{numref}}`fig-study_rates_1` has a panel for each effect.
 {"Only the first of the effects and designs are drawn." if is_cut else ""}
 {power_wording.false_positives(summary)}
 
-{power_wording.power(summary, first)}
+{power_wording.power(summary, first, grid)}
 """)
 
 # %% [markdown]

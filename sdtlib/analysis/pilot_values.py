@@ -11,8 +11,8 @@ from sdtlib.design.design import GROUPS, Design
 from sdtlib.design.quantities import Quantity, effect_of
 from sdtlib.design.truth import baseline_contrasts
 from sdtlib.models.fit import Fit
-from sdtlib.models.ratings import OWN_GAPS, OWN_SIGMA
 from sdtlib.models.rating_counts import rated
+from sdtlib.models.ratings import OWN_GAPS, OWN_SIGMA
 from sdtlib.models.summary import mean_and_interval
 
 UNKNOWN = "NOT ESTIMATED"
@@ -48,7 +48,9 @@ class Value:
 def effects(fit: Fit, sigma_ranges: pd.DataFrame) -> Iterator[Value]:
     """d′, c and each of their terms. A difference that may be owed to σ is made smaller."""
     doubtful = sigma_ranges[~sigma_ranges["robust"].astype(bool) & (sigma_ranges["at"] == "")]
-    smallest = {(r.effect, r.term, r.contrast): r.smallest for r in doubtful.itertuples()}
+    smallest: dict[tuple | None, float] = {
+        (r.effect, r.term, r.contrast): r.smallest for r in doubtful.itertuples()
+    }
     for term in _terms(fit):
         contrasts = baseline_contrasts(fit.model.grid, term)
         value = _estimated(effect_of(term).effect, _key(fit, term), fit.draws(contrasts))

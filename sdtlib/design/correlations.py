@@ -30,7 +30,7 @@ def correlation_matrix(
             raise unknown(f"pair in {field}", pair, pairs)
         matrix[either_order[pair]] = matrix.T[either_order[pair]] = value
     if np.linalg.eigvalsh(matrix)[0] < -1e-12:
-        varying = np.count_nonzero(sds[single])
+        varying = int(np.count_nonzero(sds[single]))
         raise InputError(
             f"{field}={given} forms no valid correlation matrix. Move the values towards 0: one "
             f"shared by {varying} effects cannot be below {-1 / max(varying - 1, 1):.2f}."

@@ -49,7 +49,10 @@ class Layout:
     def planned_factors(self) -> list[PlannedFactor]:
         """The factors, each with its layout. Two bare conditions are the factor ``condition``."""
         two = {"condition": {"levels": ["first", "second"]}} if self.conditions == 2 else {}
-        usual = {"participants": self.condition_participants, "items": self.condition_items}
+        usual: dict[str, Any] = {
+            "participants": self.condition_participants,
+            "items": self.condition_items,
+        }
         return [
             PlannedFactor(name=name, **usual | options | {"levels": tuple(options["levels"])})
             for name, options in (self.factors or two).items()

@@ -74,7 +74,7 @@ def check_model_values(given: Any) -> dict[str, Any]:
 def check_pilot(given: Any) -> dict[str, Any]:
     """For each number that a pilot gave: the ``value`` that it gave, and posterior ``draws``."""
     pilot = Numbers(float, "").check("pilot", given)
-    entries = pilot.values() if isinstance(pilot, dict) else [None]
+    entries: Any = pilot.values() if isinstance(pilot, dict) else [None]
     if not all(
         isinstance(entry, dict) and set(entry) - {"draws"} == {"value"} for entry in entries
     ):

@@ -1,6 +1,6 @@
 """What a power study found, in words and tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -15,8 +15,8 @@ from sdtlib.study.summary import OVERALL, wilson
 
 #: Measures that cannot be 0, so that detecting their average says nothing.
 NEVER_ZERO = ("sigma", "a_z", "accuracy", "tau")
-#: The most effects whose power is put into words.
-MAX_SENTENCES = 12
+#: The most effects whose power is put into words, and the most designs that are named for each.
+MAX_SENTENCES, MAX_LISTED = 12, 4
 HEADINGS = {"bias": "Bias", "rmse": "RMSE", "coverage": "Coverage", "width": "Width"}
 
 
@@ -77,7 +77,7 @@ def false_positives(summary: pd.DataFrame) -> str:
     return "Effects that are truly zero are detected at these rates:\n\n" + "\n".join(lines)
 
 
-def power(summary: pd.DataFrame, design: Design) -> str:
+def power(summary: pd.DataFrame, design: Design, grid: Sequence[str] = ()) -> str:
     """The power for each effect that exists, by the method that suits the design best."""
     method = _best(summary, design)
     rows = main_rows(summary).query("method == @method and truth != 0").dropna(subset="rate")
@@ -85,10 +85,14 @@ def power(summary: pd.DataFrame, design: Design) -> str:
         return "No effect that was tested exists, so there is no power to state."
     lines = []
     for label, own in rows.groupby(row_labels(rows), sort=False):
-        if len(own) == 1:
+        if not grid:
             [row] = own.itertuples()
             interval = f"{row.rate_low:.1%} to {row.rate_high:.1%}"
             found = f"**{row.rate:.1%}** (Monte Carlo interval {interval})"
+        elif len(own) <= MAX_LISTED:
+            points = map(place, own[list(grid)].to_dict("records"))
+            pairs = zip(own["rate"], points, strict=True)
+            found = "; ".join(f"**{rate:.1%}** at {escape(point)}" for rate, point in pairs)
         else:
             found = f"**{_span(own['rate'])}** across the designs that have it"
         lines.append(f"- {escape(label)}: {found}.")

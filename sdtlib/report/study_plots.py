@@ -55,7 +55,7 @@ def rate_panels(summary: pd.DataFrame, along: str | None = None) -> Any:
     rows, height = math.ceil(len(effects) / 2), 2.3 if along else 0.7 + 0.22 * len(methods)
     size = WIDTH, 0.5 + rows * height
     figure, grid = plt.subplots(rows, 2, figsize=size, sharex=True, sharey=True, squeeze=False)
-    legend = {}
+    legend: dict[str, Any] = {}
     for ax, (label, some) in zip(grid.flat, effects, strict=False):
         if along:
             rates_along(some, along, ax).set(ylim=(0, 1.02))
@@ -67,11 +67,13 @@ def rate_panels(summary: pd.DataFrame, along: str | None = None) -> Any:
             rates_by_method(lines, ax).set(xlim=(0, 1.02))
         ax.set_title(textwrap.fill(f"{label}: {_kind(some['truth'])}", TITLE_WIDTH))
         ax.label_outer()
-    for ax in grid.flat[len(effects) :]:
-        ax.remove()
+    if len(effects) % 2:
+        grid[-1, 1].remove()
+        for ax in grid[-2:-1, 1]:
+            ax.tick_params(labelbottom=True)
     if along:
         figure.legend(
-            legend.values(), legend, loc="outside upper center", ncols=min(len(legend), 4)
+            legend.values(), list(legend), loc="outside upper center", ncols=min(len(legend), 4)
         )
     return grid
 

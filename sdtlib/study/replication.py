@@ -60,8 +60,9 @@ class Experiment:
             rng = stream(seed, number, list(METHODS).index(method) + ATTEMPT_STRIDE * attempt)
             model = self.model(method)
             values = _analyse(model, data[population], rng, draws)
-            for q, numbers in zip(reported(model), values.tolist(), strict=True):
-                rows.append((number, method, q.effect, q.term, q.contrast, q.at, *numbers))
+            for q, (estimate, low, high, p) in zip(reported(model), values.tolist(), strict=True):
+                names = q.effect, q.term, q.contrast, q.at
+                rows.append((number, method, *names, estimate, low, high, p))
         return rows
 
     def model(self, method: str) -> Model:

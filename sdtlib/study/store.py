@@ -157,7 +157,7 @@ class Store:
 
     def results(self, design: Design, below: int = 2**62) -> pd.DataFrame:
         """The saved rows of a design's first replications."""
-        types = {"replication": int} | dict.fromkeys(["method", *LABELS], "str")
+        types: dict[str, Any] = {"replication": int} | dict.fromkeys(["method", *LABELS], "str")
         types |= dict.fromkeys(["estimate", "low", "high", "p"], float)
         query = f"SELECT {', '.join(types)} FROM results WHERE design = ? AND replication < ?"
         return pd.read_sql(query, self.connection, params=(self._find(design), below), dtype=types)

@@ -103,7 +103,7 @@ def test_ctrl_c_and_a_kill_lose_nothing(tmp_path):
             assert process.wait(60) == status
         done = saved(tmp_path)
     assert main([*command, "--replications", str(done + 100)]) == 0
-    assert (tmp_path / "replications.csv").read_text("utf-8") == unbroken(done + 100, "point")
+    assert (tmp_path / "replications.csv").read_text("utf-8-sig") == unbroken(done + 100, "point")
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_dask_without_workers_then_losing_one_then_the_scheduler(
         assert saved(tmp_path) < 600
         assert study.wait(300) == 0
     whole = unbroken(600, "point")
-    assert (tmp_path / "replications.csv").read_text("utf-8") == whole
+    assert (tmp_path / "replications.csv").read_text("utf-8-sig") == whole
 
     command = [*SDT, *on_cluster(client, tmp_path, 50_000)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as study:
@@ -152,7 +152,7 @@ def test_dask_without_workers_then_losing_one_then_the_scheduler(
     assert study.returncode == 1
     assert "was lost" in errors
     assert "Traceback" not in errors
-    assert (tmp_path / "replications.csv").read_text("utf-8") == whole
+    assert (tmp_path / "replications.csv").read_text("utf-8-sig") == whole
 
 
 def test_a_damaged_study_is_not_said_to_resume(tmp_path, capsys):

@@ -50,6 +50,14 @@ def test_resuming_and_workers_change_nothing(study, tmp_path):
         power(reordered, 4, ["point", "glmm"], out=tmp_path)
 
 
+def test_a_cluster_gives_the_same_results(study):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        remote = power(MIXED, 4, ["point", "glmm"], scheduler=cluster.scheduler_address)
+    same(remote.replications, study.replications)
+
+
 def test_ratings_leave_the_other_methods_alone():
     design = Design(participants=8, items=40, signal_sd=1.5)
     both = power(design, 2, ["point", "ratings"])
@@ -78,6 +86,12 @@ def test_the_report_states_each_power_once(study):
     text = power_wording.power(summary, MIXED)
     assert text.startswith("With the GLMM with slopes") and text.count("\n- ") == 2
     assert f"overall test: **{rate.item():.1%}**" in text
+    both = pd.concat(
+        [summary.assign(items=36), summary.assign(items=72, rate=0.9)], ignore_index=True
+    )
+    assert r"at items \= 36; **90.0%** at items \= 72" in power_wording.power(
+        both, MIXED, ["items"]
+    )
     assert "no power to state" in power_wording.power(summary.assign(truth=0), MIXED)
     assert "α is untested" in power_wording.false_positives(summary.assign(truth=1))
     assert power_wording.failures(summary, MIXED) == "All 8 fits converged."
