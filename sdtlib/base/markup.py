@@ -3,19 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 
-METHOD_LABELS = {
-    "point": "Point estimates",
-    "glm": "GLM",
-    "glmm_intercepts": "GLMM, intercepts only",
-    "glmm": "GLMM with slopes",
-}
-EFFECT_LABELS = {
-    "dprime": "d′",
-    "criterion": "c",
-    "dprime_diff": "Difference in d′",
-    "criterion_diff": "Difference in c",
-}
-
 
 def escape(text: object) -> str:
     r"""Text made safe for Markdown, so that a user's label is never read as markup or maths.

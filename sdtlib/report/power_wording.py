@@ -69,7 +69,7 @@ def false_positives(summary: pd.DataFrame) -> str:
     """Each method's rates where the truth is 0, and whether they exceed α."""
     null = _null(summary)
     if null.empty:
-        return "No effect is zero, so α is untested."
+        return "No effect that was fitted is zero, so α is untested."
     excessive, lines = _excessive(summary), []
     for method, rows in null.groupby("method", sort=False):
         verdict = "**exceeds α**" if method in excessive else "no clear excess over α"
@@ -82,7 +82,7 @@ def power(summary: pd.DataFrame, design: Design, grid: Sequence[str] = ()) -> st
     method = _best(summary, design)
     rows = main_rows(summary).query("method == @method and truth != 0").dropna(subset="rate")
     if rows.empty:
-        return "No effect that was tested exists, so there is no power to state."
+        return "There is no power to state: no effect exists, or no fit of one succeeded."
     lines = []
     for label, own in rows.groupby(row_labels(rows), sort=False):
         if not grid:
@@ -131,11 +131,14 @@ def performance(summary: pd.DataFrame, grid: list[str]) -> pd.DataFrame:
         shown.insert(0, "Design", points)
     order = shown.groupby(list(shown.columns[:-1]), sort=False).ngroup()
     for name, heading in ({"rate": "Detected"} | HEADINGS).items():
-        shown[heading] = [
-            "" if pd.isna(value) else f"{number(value)} ({number(error, 3)})"
-            for value, error in zip(summary[name], summary[f"{name}_mcse"], strict=True)
-        ]
+        shown[heading] = list(map(_with_error, summary[name], summary[f"{name}_mcse"]))
     return shown.loc[order.sort_values(kind="stable").index]
+
+
+def _with_error(value: float, error: float) -> str:
+    if pd.isna(value):
+        return ""
+    return number(value) if pd.isna(error) else f"{number(value)} ({number(error, 3)})"
 
 
 def _null(summary: pd.DataFrame) -> pd.DataFrame:

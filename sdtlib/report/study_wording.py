@@ -7,7 +7,7 @@ import pandas as pd
 
 from sdtlib.base.markup import escape, listing, number
 from sdtlib.design.crossing import PlannedCovariate, PlannedFactor
-from sdtlib.design.design import GROUPS, PARAMETERS, Design
+from sdtlib.design.design import GROUPS, Design
 from sdtlib.design.effects import Effect
 from sdtlib.design.quantities import SYMBOLS
 
@@ -96,12 +96,6 @@ def fine_print(design: Design) -> str:
     if design.link == "logit":
         sentences.append("All values are logits, and are analysed on the probit scale.")
     return " ".join(sentences)
-
-
-def default_sds(design: Design) -> bool:
-    """Whether every SD is still the library's default."""
-    names = [name for name in PARAMETERS if "_sd_" in name]
-    return all(getattr(design, name) == getattr(Design, name) for name in names)
 
 
 def _named(factor: PlannedFactor) -> str:

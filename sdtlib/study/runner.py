@@ -48,7 +48,7 @@ class Runner:
     ) -> list[pd.DataFrame]:
         """The first replications of each design, computing only those that are not saved."""
         batches = [
-            one for design in designs for one in self._batches(design, methods, replications)
+            batch for design in designs for batch in self._batches(design, methods, replications)
         ]
         total = len(designs) * replications
         waiting, running = iter(batches), dict[Future, tuple[Design, int]]()

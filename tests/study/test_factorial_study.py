@@ -105,6 +105,11 @@ def test_the_report_names_a_method_that_exceeds_alpha(study):
     assert "flatter" in power_wording.power(summary, MIXED)
 
 
+def test_the_table_leaves_out_an_error_that_is_unknown(study):
+    shown = power_wording.performance(study.summary().assign(rate=1.0, rate_mcse=float("nan")), [])
+    assert set(shown["Detected"]) == {"1.00"}
+
+
 def test_the_report_describes_the_design():
     text = study_wording.layout(MIXED)
     assert "varies between participants, with the same items in both" in text
