@@ -48,7 +48,9 @@ class Layout:
     @property
     def planned_factors(self) -> list[PlannedFactor]:
         """The factors, each with its layout. Two bare conditions are the factor ``condition``."""
-        two: dict[str, Any] = {"condition": {"levels": ["first", "second"]}} if self.conditions == 2 else {}
+        two: dict[str, Any] = (
+            {"condition": {"levels": ["first", "second"]}} if self.conditions == 2 else {}
+        )
         usual: dict[str, Any] = {
             "participants": self.condition_participants,
             "items": self.condition_items,
