@@ -29,6 +29,16 @@ QUICK = {
 }
 
 
+def quickly(words):
+    """The command with QUICK's options in place of its own, since none may be given twice."""
+    quick, kept = QUICK.get(words[0], "").split(), list(words)
+    for option in quick:
+        if option.startswith("--") and option in kept:
+            place = kept.index(option)
+            del kept[place : place + (1 if option == "--no-report" else 2)]
+    return kept + quick
+
+
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", TEXT[page], re.S)
 
@@ -60,7 +70,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in TEXT if commands(page)])
 def test_commands_run_in_the_order_shown(page, folder):
     for words in commands(page):
-        assert main([*words, *QUICK.get(words[0], "").split()]) == 0, words
+        assert main(quickly(words)) == 0, words
 
 
 def test_the_python_example_of_an_analysis_runs(folder):
