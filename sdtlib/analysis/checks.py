@@ -10,7 +10,9 @@ from sdtlib.base.standards import ALPHA, INTERVAL
 from sdtlib.design.coding import responses
 from sdtlib.design.quantities import effect_label
 from sdtlib.models.fit import Fit
+from sdtlib.models.model import Answers
 from sdtlib.models.point import participant_measures
+from sdtlib.models.rating_counts import rated
 from sdtlib.reading.values import quote
 from sdtlib.theory.definitions import alternatives
 
@@ -120,23 +122,32 @@ def predictions(fits: Sequence[Fit], seed: int) -> pd.DataFrame:
         for rate, among in kinds.items()
     }
 
-    def features(yes: np.ndarray) -> dict[str, float]:
-        means, spreads = {}, {}
+    def features(answers: Answers) -> dict[str, float]:
+        yes, means, spreads = np.asarray(answers["response"]), {}, {}
         for (name, rate), (level, among) in groups.items():
             shown = np.bincount(level)
             own = np.bincount(level, yes[among])[shown > 0] / shown[shown > 0]
             means[f"Overall {rate} rate"] = yes[among].mean()
             if len(own) > 2 and shown.max() > 1:
                 spreads[f"SD of {name}s' {rate} rates"] = own.std(ddof=1)
+        if "rating" in answers:
+            surest = np.isin(answers["rating"], [0, len(scale.ratings) - 1])
+            for name, among in (("correct", yes == signal), ("wrong", yes != signal)):
+                means[f"Share of {name} answers rated surest"] = surest[among].sum() / max(
+                    among.sum(), 1
+                )
         return means | spreads
 
-    observed, rng, rows = features(responses(trials)), np.random.default_rng(seed), []
+    given = {"response": responses(trials)}
+    if "rating" in trials:
+        scale = rated(trials)
+        given["rating"] = scale.number
+    observed, rng, rows = features(given), np.random.default_rng(seed), []
     for fit in fits:
         invented = (fit.replicate(rng) for _ in range(REPLICATES))
-        replicated = pd.DataFrame(
-            [features(new["response"]) for new in invented if new is not None]
-        )
-        for name, value in observed.items() if len(replicated) else ():
+        replicated = pd.DataFrame([features(new) for new in invented if new is not None])
+        for name in replicated:
+            value = observed[name]
             low, high = replicated[name].quantile(INTERVAL)
             rows.append((fit.method, name, value, replicated[name].mean(), low, high))
     table = pd.DataFrame(rows, columns=["method", "feature", "observed", "estimate", "low", "high"])

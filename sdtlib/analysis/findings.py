@@ -224,9 +224,7 @@ class _Writer:
         name = effect_label(Quantity(effect, {}).measure)
         verb = self.tense("is not tested")
         claim = f"The {self.effect_name(term)} on {name} {verb}, since the items differ too"
-        return self.naming(
-            Finding(claim, "", effect, term, False, tested=False), "for these items", rows
-        )
+        return self.naming(Finding(claim, "", effect, term, False, tested=False), "", rows)
 
     def contrast(self, row: Any) -> Finding:
         direction = shown_side(self.fit, row)

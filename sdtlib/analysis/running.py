@@ -72,7 +72,7 @@ def analyze(
 
     fits: dict[str, Fit] = {}
     problems = []
-    keep = 4 * draws * _group_effects(coding) <= MAX_KEPT
+    keep = 4 * draws * max(model.own_count for model in models) <= MAX_KEPT
     for model in models:
         try:
             fits[model.method.name] = _fit(model, list(fits.values()), seed, draws, keep)
@@ -169,10 +169,3 @@ def _recommend(data: Reading, coding: Coding, methods: list[str], own_priors: bo
     elif data.from_counts and not _paired(coding) and not own_priors:
         first = ["hierarchical"]
     return next(method for method in (*first, *PREFERENCE, *methods) if method in methods)
-
-
-def _group_effects(coding: Coding) -> int:
-    return sum(
-        len(coding.groups[group].categories) * len(coding.places(terms))
-        for group, terms in coding.varying.items()
-    )

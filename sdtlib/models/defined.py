@@ -25,6 +25,7 @@ from sdtlib.models.rating_counts import Rated, rated
 from sdtlib.sampler.chains import run
 from sdtlib.sampler.people import PeopleSampler
 from sdtlib.sampler.people_sweep import People
+from sdtlib.sampler.posterior import MAX_BYTES
 from sdtlib.theory.likelihood import first_guess
 from sdtlib.theory.responses import GAP, ResponseModel, draw_ratings
 
@@ -132,7 +133,7 @@ class Defined(Model):
         names = list(layout.sds)
         sd_of = np.array([names.index(layout.all[j].sd_name) if names else 0 for j in layout.own])
         packed = np.ascontiguousarray(own[:, target, source]), source.copy(), target.copy()
-        priors = layout.priors() | {"sd_of": sd_of, "weak": layout.weak}
+        priors = layout.priors() | layout.weak() | {"sd_of": sd_of}
         people = People(counts, noes, first_row, *packed, expected, **priors)
 
         pooled = counts.sum(axis=0, keepdims=True) + 0.5
@@ -149,6 +150,8 @@ class Defined(Model):
         layout = self._for(sampler.people.counts.shape[2])
         width, size = len(layout.all), len(layout.all) + len(layout.sds)
         length = max(draws, -(-3 * MIN_ESS // chains))
+        if group_effects and 4 * chains * length * self.own_count > MAX_BYTES:
+            raise InputError("Everybody's draws would take too much memory. Ask for fewer draws.")
         with ThreadPoolExecutor(min(chains, cpu_count())) as pool:
             result = run(
                 sampler, rng, draws=length, tune=TUNE, chains=chains, effects=group_effects,
@@ -205,6 +208,10 @@ class Defined(Model):
                 sd = draws["sd"][:, j] * self.settings.scale(part.name) / unit
                 result.append(("participant", effect, sd))
         return result
+
+    @property
+    def own_count(self) -> int:
+        return len(self.coding.groups["participant"].categories) * len(self._coefficients.own)
 
     def has_effects(self, draws: Draws) -> bool:
         return "own" in draws

@@ -105,6 +105,15 @@ class Model:
         """New answers to the same trials from one draw, if it kept enough to give them."""
         return None
 
+    @property
+    def own_count(self) -> int:
+        """How many values of participants and items each draw has, if they are kept."""
+        coding = self.coding
+        return sum(
+            len(coding.groups[group].categories) * len(coding.places(terms))
+            for group, terms in coding.varying.items()
+        )
+
     def has_effects(self, draws: Draws) -> bool:
         """Whether the draws include every participant's and item's own values."""
         return True

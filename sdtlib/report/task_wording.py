@@ -33,7 +33,7 @@ def description(fit: Fit) -> str:
     kind = DESCRIPTIONS.get(fit.method, f"the {model.method.noun}")
     if not model.generalises:
         return kind.replace("hierarchical ", "")
-    return f"{kind}. Every parameter varied normally and independently across participants"
+    return f"{kind}. Its parameters varied normally and independently across participants"
 
 
 def priors(fit: Fit) -> str:

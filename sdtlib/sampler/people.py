@@ -13,6 +13,8 @@ from sdtlib.theory.responses import ResponseModel, score_and_information
 STAGES, PILOT_THIN = (1, 1, 1, 2, 4, 12), 6
 #: The chains start this far from the pilot's end, on the links' scales.
 SCATTER = 0.05
+#: An SD is known about this many times less well than the mean that it goes with.
+WIDENING = 1.7
 #: A cell of counts costs a sweep about as much as this many trials cost the probit sampler.
 TRIALS_A_CELL = 20
 
@@ -104,4 +106,14 @@ class PeopleSampler:
         h += np.einsum("ijk,ik->ij", hessian, draws.mean(axis=0))
         ha, by_row = hessian @ expected, expected.transpose(1, 0, 2)
         aha, ah = (expected.mT @ ha).sum(axis=0), np.einsum("ioq,io->q", expected, h)
-        return Quadratic(h, hessian, ha, aha, ah, by_row.mT @ by_row)
+        return Quadratic(h, hessian, ha, aha, ah, by_row.mT @ by_row, self._sd_error(hessian))
+
+    def _sd_error(self, hessian: np.ndarray) -> np.ndarray:
+        """From how well each person's coefficients are known, when the others are unknown too."""
+        people = self.people
+        if not people.sd_scale.size:
+            return people.sd_scale
+        prior = people.sd_scale[people.sd_of] ** -2.0
+        known = 1 / np.linalg.inv(hessian + np.diag(prior)).diagonal(axis1=1, axis2=2) - prior
+        precision = np.bincount(people.sd_of, known.clip(0).sum(axis=0))
+        return (precision / WIDENING**2 + 2 / people.sd_scale**2) ** -0.5

@@ -5,6 +5,7 @@ log likelihood of bᵢ. Under it, zᵢ is normal given the rest, and so are β a
 the z. Elliptical slice sampling (Murray, Adams & MacKay, 2010) moves each round that normal, by
 what the quadratic leaves out: so the chain is exact, and a poor quadratic only slows it. Between
 the two, β and σ are drawn given the b, which helps where the data are strong (Yu & Meng, 2011).
+Where they are weak, single β and σ also take steps of their own.
 """
 
 import math
@@ -34,7 +35,8 @@ class People(NamedTuple):
     scale: np.ndarray
     sd_of: np.ndarray  # (own,) which σ each of a person's coefficients has
     sd_scale: np.ndarray  # of σ's half-normal priors; empty, if there is one person
-    weak: np.ndarray  # the places among β and σ of those that get steps of their own
+    weak: np.ndarray  # the places of the β that get steps of their own
+    weak_sds: np.ndarray  # and of the σ
 
 
 class Quadratic(NamedTuple):
@@ -46,6 +48,7 @@ class Quadratic(NamedTuple):
     aha: np.ndarray  # Σ A′HA
     ah: np.ndarray  # Σ A′h
     aa: np.ndarray  # (own, coefficients, coefficients) Σ of each row of A times itself
+    sd_error: np.ndarray  # about the posterior SD of each σ
 
 
 class State(NamedTuple):
@@ -142,9 +145,8 @@ def _go_round(
 
 
 @kernel
-def _move_person(
-    rng: np.random.Generator, likelihood: Any, model: tuple, state: State, i: int
-) -> None:
+def _given_population(model: tuple, state: State, i: int) -> None:
+    """The precision of a person's z, and it times the mean. Leaves their σ and Aβ too."""
     people, quadratic = model
     own, width = people.expected.shape[1:]
     sd, mean = state.vectors[2, :own], state.vectors[3, :own]
@@ -156,6 +158,14 @@ def _move_person(
         for k in range(j + 1):
             state.matrix[j, k] = sd[j] * quadratic.hessian[i, j, k] * sd[k]
         state.matrix[j, j] += 1
+
+
+@kernel
+def _move_person(
+    rng: np.random.Generator, likelihood: Any, model: tuple, state: State, i: int
+) -> None:
+    own, sd, mean = state.b.shape[1], state.vectors[2], state.vectors[3]
+    _given_population(model, state, i)
     _normal(rng, state, own)
     for j in range(own):
         state.ellipse[0, i, j] = mean[j] + sd[j] * state.vectors[0, j]
@@ -244,29 +254,98 @@ def _as_b(people: People, state: State, population: np.ndarray, out: np.ndarray)
 
 @kernel
 def _walk(rng: np.random.Generator, likelihood: Any, model: tuple, state: State, q: int) -> None:
-    """Step in one of β and σ, with the others following as the normal given z expects.
+    """Step in one of β, with the others and σ following as the normal given z expects.
 
     A weakly known one ranges beyond where the quadratics hold, and there the ellipse sticks.
     """
-    people, quadratic = model
     size, direction = state.population.size, state.vectors[1]
     direction[:] = 0.0
     direction[q] = 1.0
     solve_lower(state.matrix, direction, size)
     solve_upper(state.matrix, direction, size)
     sd = math.sqrt(direction[q])
-    step = (STRIDE if rng.random() < 0.5 else -STRIDE) * (1 + rng.standard_normal() / 3)
+    step = _step(rng)
+    # Half the normal's verdict is heard first, which spares the likelihood for hopeless steps.
+    gain = (-step * (state.population[q] - state.vectors[0, q]) / sd - step**2 / 2) / 2
+    if gain < -rng.standard_exponential():
+        return
     for j in range(size):
         direction[j] *= step / sd
-    _as_b(people, state, direction, state.ellipse[2])
-    gain = -step * (state.population[q] - state.vectors[0, q]) / sd - step**2 / 2
+    _as_b(model[0], state, direction, state.ellipse[2])
     for i in range(len(state.b)):
         _add(state.ellipse[2, i], 1.0, state.b[i])
-        state.excess[1, i] = _excess(likelihood, people, quadratic, state, i)
-        gain += state.excess[1, i] - state.excess[0, i]
-    if gain > -rng.standard_exponential():
+    if _taken(rng, likelihood, model, state, gain):
         _add(state.population, 1.0, direction)
+
+
+@kernel
+def _carry(model: tuple, state: State, whiten: bool) -> float:
+    """The log likelihood of σ under the quadratics, with the z integrated out, up to a constant.
+
+    With ``whiten``, it notes where each z stands within its normal. Otherwise it proposes the z
+    and b that stand there now.
+    """
+    own, total, root = state.b.shape[1], 0.0, state.matrix
+    solved, sd, mean = state.vectors[0, :own], state.vectors[2], state.vectors[3]
+    for i in range(len(state.b)):
+        _given_population(model, state, i)
+        cholesky(root, own)
+        solve_lower(root, solved, own)
+        determinant, white = 1.0, state.ellipse[0, i]
+        for j in range(own):
+            determinant *= root[j, j]
+        total += dot(solved, solved) / 2 + math.log(determinant)
+        if whiten:
+            for j in range(own):
+                white[j] = state.z[i, j] / root[j, j] - solved[j]
+                for k in range(j + 1, own):
+                    white[j] += root[k, j] * state.z[i, k]
+        else:
+            _add(solved, 1.0, white)
+            solve_upper(root, solved, own)
+            for j in range(own):
+                state.ellipse[1, i, j] = solved[j]
+                state.ellipse[2, i, j] = mean[j] + sd[j] * solved[j]
+    return total
+
+
+@kernel
+def _move_weak_sds(rng: np.random.Generator, likelihood: Any, model: tuple, state: State) -> None:
+    """Step in each, carrying every person along: neither their z nor their b then holds it back."""
+    people, quadratic = model
+    count, own, width = people.expected.shape
+    height = _carry(model, state, True)
+    for s in people.weak_sds:
+        before = state.population[width + s]
+        after = state.population[width + s] = before + _step(rng) * quadratic.sd_error[s]
+        proposed = _carry(model, state, False)
+        gain = proposed - height + (before**2 - after**2) / (2 * people.sd_scale[s] ** 2)
+        if gain > -rng.standard_exponential() and _taken(rng, likelihood, model, state, 0.0):
+            height = proposed
+            for i in range(count):
+                for j in range(own):
+                    state.z[i, j] = state.ellipse[1, i, j]
+        else:
+            state.population[width + s] = before
+
+
+@kernel
+def _step(rng: np.random.Generator) -> float:
+    return (STRIDE if rng.random() < 0.5 else -STRIDE) * (1 + rng.standard_normal() / 3)
+
+
+@kernel
+def _taken(
+    rng: np.random.Generator, likelihood: Any, model: tuple, state: State, gain: float
+) -> bool:
+    """Accept or refuse everybody's proposed b, by what the quadratics leave out and ``gain``."""
+    for i in range(len(state.b)):
+        state.excess[1, i] = _excess(likelihood, model[0], model[1], state, i)
+        gain += state.excess[1, i] - state.excess[0, i]
+    taken = gain > -rng.standard_exponential()
+    if taken:
         _accept(state, 0, len(state.b))
+    return taken
 
 
 @entry
@@ -292,6 +371,8 @@ def sweeps(
                 for i in range(count):
                     _move_person(rng, likelihood, model, state, i)
                 _move_given_b(rng, model, state)
+                if people.weak_sds.size:
+                    _move_weak_sds(rng, likelihood, model, state)
             _move_given_z(rng, likelihood, model, state)
         for q in range(size):
             out[draw, q] = state.population[q] if q < width else abs(state.population[q])

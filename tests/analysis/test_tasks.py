@@ -53,6 +53,13 @@ def test_different_items_are_described_and_not_tested():
         assert ("was not tested" in paper.paragraphs(analysis)) != tested
 
 
+def test_predictive_checks_show_a_model_that_misses_confidence():
+    trials = invent("metad", 8, 400, 4, difference=-0.8)
+    checks = analyze(trials, ["metad", "dual_process"], bf_effort=0).predictions
+    wrong = checks[checks["feature"] == "Share of wrong answers rated surest"]
+    assert wrong.set_index("method")["inside"][["metad", "dual_process"]].tolist() == [True, False]
+
+
 def test_a_guessers_own_m_ratio_is_blank():
     trials = invent("metad", 6, 100, 4)
     guesses = np.arange(100) // 2 % 4

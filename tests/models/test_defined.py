@@ -1,4 +1,5 @@
 import arviz_stats
+import numba
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -9,6 +10,7 @@ import sdtlib
 from sdtlib import InputError, fit, fit_roc
 from sdtlib.models.fit import build
 from sdtlib.sampler.chains import run
+from sdtlib.sampler.compiled_model import compiled
 from sdtlib.theory.definitions import DEFINITIONS
 from sdtlib.theory.responses import draw_ratings
 from tests.task_oracles import add_model, invent
@@ -176,3 +178,15 @@ def test_data_that_do_not_suit_a_model_are_refused(method, points, task, message
     trials = invent("metad", 4, 40, 4)
     with pytest.raises(InputError, match=message):
         fit(trials if points > 2 else trials.drop(columns="rating"), method, task=task)
+
+
+@pytest.mark.parametrize("name", POINTS)
+def test_the_compiled_likelihood_is_numpys(name):
+    model, rng = DEFINITIONS[name], np.random.default_rng(1)
+    likelihood = compiled(model)
+    call = numba.njit(lambda f, values, counts: f(values.ctypes, counts.ctypes, 5, 2))
+    for _ in range(50):
+        linked = rng.normal([1.5] + [0] * (len(model.parts) - 1) + [-1] * 3, 0.5)
+        counts = rng.poisson(1, (2, 5)).astype(float)
+        expected = (counts * np.log(model.probabilities(model.natural(linked), 2))).sum()
+        assert call(likelihood, linked, counts) == pytest.approx(expected, abs=1e-5)
