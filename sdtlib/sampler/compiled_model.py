@@ -27,7 +27,7 @@ _NUMBERS = types.CPointer(types.float64)
 #: The values on the links' scales, the counts, the number of ratings, and how many mean no.
 SIGNATURE = types.float64(_NUMBERS, _NUMBERS, types.int64, types.int64)
 #: Φ is tabulated out to this z, in so many pieces a unit.
-REACH, PIECES = 9, 64
+REACH, PIECES = 30, 64
 LOG, PROBIT = 1, 2
 LINK_CODES = {"identity": 0, "log": LOG, "probit": PROBIT}
 
@@ -56,7 +56,7 @@ _CUBICS = CubicHermiteSpline(_knots, phi(_knots), _density).c.T.copy()
 
 
 def _tabled_phi(x: float) -> float:
-    """Φ from cubic pieces, with a relative error below 10⁻⁶, at a fifth of the cost of erfc."""
+    """Φ from cubic pieces, which is quicker than erfc. Within ±8 it is right to six figures."""
     x = x if x > -REACH else -REACH
     x = x if x < REACH - 1e-9 else REACH - 1e-9
     piece = np.uint32((x + REACH) * PIECES)

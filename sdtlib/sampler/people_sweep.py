@@ -15,6 +15,7 @@ import numpy as np
 
 from sdtlib.sampler.algebra import cholesky, dot, solve_lower, solve_upper
 from sdtlib.sampler.jit import entry, inline, kernel
+from sdtlib.sampler.lanes import short_loops
 
 SMALLEST_ANGLE = 1e-10
 #: A walk's steps are about this many SDs, and never near 0 (Yang & Rodríguez, 2013).
@@ -66,15 +67,17 @@ class State(NamedTuple):
 
 @inline
 def _add(target: np.ndarray, factor: float, vector: np.ndarray) -> None:
+    short_loops()
     for i in range(target.size):
         target[i] += factor * vector[i]
 
 
-@kernel
+@inline
 def _excess(likelihood: Any, people: People, quadratic: Quadratic, state: State, i: int) -> float:
     b, values, total = state.ellipse[2, i], state.values, 0.0
     for row in range(people.first_row[i], people.first_row[i + 1]):
-        values[:] = 0.0
+        for v in range(values.size):
+            values[v] = 0.0
         for e in range(people.source.size):
             values[people.target[e]] += people.loads[row, e] * b[people.source[e]]
         counts = people.counts[row]
@@ -84,7 +87,7 @@ def _excess(likelihood: Any, people: People, quadratic: Quadratic, state: State,
     return -math.inf if math.isnan(total) else total
 
 
-@kernel
+@inline
 def _accept(state: State, first: int, end: int) -> None:
     for i in range(first, end):
         state.excess[0, i] = state.excess[1, i]
@@ -92,7 +95,7 @@ def _accept(state: State, first: int, end: int) -> None:
             state.b[i, j] = state.ellipse[2, i, j]
 
 
-@kernel
+@inline
 def _normal(rng: np.random.Generator, state: State, size: int) -> None:
     """Turn a precision, and it times the mean, into the mean and a draw's distance from it."""
     centre, axis = state.vectors[0], state.vectors[1]
@@ -104,7 +107,7 @@ def _normal(rng: np.random.Generator, state: State, size: int) -> None:
     solve_upper(state.matrix, axis, size)
 
 
-@kernel
+@inline
 def _go_round(
     rng: np.random.Generator,
     likelihood: Any,
@@ -144,7 +147,7 @@ def _go_round(
         point[j] = centre + cos * (point[j] - centre) + sin * state.vectors[1, j]
 
 
-@kernel
+@inline
 def _given_population(model: tuple, state: State, i: int) -> None:
     """The precision of a person's z, and it times the mean. Leaves their σ and Aβ too."""
     people, quadratic = model
@@ -160,7 +163,7 @@ def _given_population(model: tuple, state: State, i: int) -> None:
         state.matrix[j, j] += 1
 
 
-@kernel
+@inline
 def _move_person(
     rng: np.random.Generator, likelihood: Any, model: tuple, state: State, i: int
 ) -> None:
@@ -329,7 +332,7 @@ def _move_weak_sds(rng: np.random.Generator, likelihood: Any, model: tuple, stat
             state.population[width + s] = before
 
 
-@kernel
+@inline
 def _step(rng: np.random.Generator) -> float:
     return (STRIDE if rng.random() < 0.5 else -STRIDE) * (1 + rng.standard_normal() / 3)
 

@@ -189,4 +189,4 @@ def test_the_compiled_likelihood_is_numpys(name):
         linked = rng.normal([1.5] + [0] * (len(model.parts) - 1) + [-1] * 3, 0.5)
         counts = rng.poisson(1, (2, 5)).astype(float)
         expected = (counts * np.log(model.probabilities(model.natural(linked), 2))).sum()
-        assert call(likelihood, linked, counts) == pytest.approx(expected, abs=1e-5)
+        assert call(likelihood, linked, counts) == pytest.approx(expected, rel=1e-6)
