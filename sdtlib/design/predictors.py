@@ -67,7 +67,10 @@ type Predictor = Factor | Covariate
 
 def declared(trials: pd.DataFrame) -> list[str]:
     """A table's default predictors: those named in its ``attrs``, or ``condition``."""
-    if names := [*trials.attrs.get("factors", ()), *trials.attrs.get("covariates", ())]:
+    factors = list(trials.attrs.get("factors", ()))
+    if len(factors) == 1 and not {*factors, "condition"} & set(trials):
+        factors = []  # Its column was dropped, to pool the conditions.
+    if names := [*factors, *trials.attrs.get("covariates", ())]:
         return names
     return ["condition"] if "condition" in trials and trials["condition"].nunique() > 1 else []
 

@@ -133,3 +133,7 @@ def test_faulty_tables_are_refused_by_cause():
         responses(trials.assign(response=2))
     with pytest.raises(InputError, match="must be a DataFrame"):
         code(pd.Series([1]))
+
+
+def test_dropping_the_condition_column_pools_the_conditions():
+    assert not code(simulate(Design(), seed=1).drop(columns="condition")).factors
