@@ -347,8 +347,9 @@ self_check(
 
 # %% tags=["solution"]
 say(f"""
-It is {p_conservative:.0%}, whereas the population's *mean* is conservative in {(means > 0).mean():.2%}
-of the draws. Being sure about the average is not being sure about the next person.
+It is {p_conservative:.0%}, whereas the population's *mean* is conservative in
+{(means > 0).mean():.2%} of the draws. Being sure about the average is not being sure about the next
+person.
 """)
 
 # %% [markdown] tags=["exercise"]

@@ -23,6 +23,7 @@ from sdtlib.book.legal_values import sample
 #: A whole number as it is printed, with nothing of it left before or after.
 NUMBER = r"(?<![\w.,−])(−?\d+(?:[.,]\d+)*%?)"
 AGAIN = r"\1(?![\w%]|[.,]\d)"
+CODE = re.compile(r"(?<!\\)(`+).+?\1", re.S)
 MISSING = re.compile(r"\b(?:nan|NaN|inf)\b|(?<=[\w,=(] )None\b|<NA>|np\.\w+\(|dtype")
 NONSENSE = {
     "an infinite number": re.compile("∞"),
@@ -73,7 +74,7 @@ class Proof:
 
 def nonsense(kind: str, words: str) -> Iterator[str]:
     """What cannot be right in an output of `sdtlib.page`. A table may hold any number."""
-    text = one_line(unescape(words))
+    text = one_line(unescape(CODE.sub("code", words)))
     for name, pattern in (
         {"a missing value": MISSING} | ({} if kind == "table" else NONSENSE)
     ).items():

@@ -118,6 +118,7 @@ def test_nonsense_is_found(text):
         "From 12 to 120, from 0.1 to 0.12, from 1 to 1,000 and from −2 to 2.",
         "In [−0.05, 0.05], [0, 0.5] and [1, 10].",
         "With 21 participants and 0.1 times the items, 0 of 8 differ by −0.05.",
+        "Run\n```sh\nsdt analyze --neither None\n```",
         "Call `fit.plot()` under Gamma(.001, .001).",
     ],
 )

@@ -4,7 +4,10 @@ import subprocess
 import sys
 
 #: Those that run in a few seconds without NUTS, when they have the fewest draws and replications.
-QUICK = ["sdt_primer", "decision_theory", "davis_experiment", "joint_model", "cost_of_bias"]
+QUICK = [
+    "sdt_primer", "simulation_design", "point_estimates", "decision_theory", "davis_experiment",
+    "joint_model", "cost_of_bias", "training_experiment", "forced_choice", "analyze_data",
+]  # fmt: skip
 
 
 def test_no_run_crashes_or_talks_nonsense(tmp_path):
