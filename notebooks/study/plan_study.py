@@ -74,8 +74,7 @@ say(f"""
 table(
     plan_assumptions.assumptions(chosen),
     "plan_assumptions",
-    """The population that was simulated, and where each number came from. An effect with several
-    values lists each later level minus the first.""",
+    "The population that was simulated, and where each number came from.",
 )
 
 # %%

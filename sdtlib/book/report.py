@@ -25,6 +25,9 @@ from sdtlib.book.portable import portable
 from sdtlib.book.render import STATIC, render, settings, software
 from sdtlib.explorers.script import MARK, script
 
+#: A longer value, such as a pilot's draws, is cut short on the page. The notebook has all of it.
+LONGEST_VALUE = 600
+
 
 def write_report(
     chapter: str, parameters: Mapping[str, Any], out: Path, command: Sequence[str] | None = None
@@ -152,7 +155,8 @@ def _record(run: Run, command: Sequence[str]) -> str:
 def _parameter_table(run: Run, values: Mapping[str, Any]) -> str:
     rows, parameters = [], run.chapter.parameters
     for name, value in values.items():
-        shown = escape(spell(value).replace(",", ", ") if isinstance(value, list) else spell(value))
+        shown = spell(value).replace(",", ", ") if isinstance(value, list) else spell(value)
+        shown = escape(shown if len(shown) <= LONGEST_VALUE else f"{shown[:LONGEST_VALUE]} …")
         shown = f"**{shown}**" if shown and name in run.changes else shown
         rows.append([f"`{name}`", shown, escape(parameters[name].description)])
     return markdown_table(["Parameter", "Value", "Meaning"], rows)

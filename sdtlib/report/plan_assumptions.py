@@ -54,7 +54,8 @@ def sources(design: Design) -> str:
     sentences = []
     if kinds[PILOT]:
         total = sum(map(len, kinds.values()))
-        sentences.append(f"Of the {total} SDs, {len(kinds[PILOT])} came from the pilot.")
+        share = "all" if len(kinds[PILOT]) == total else f"{len(kinds[PILOT])} of the"
+        sentences.append(f"The pilot gave {share} {total} SDs.")
         if kinds[DEFAULT]:
             sentences.append(f"These are the library's defaults: {listing(kinds[DEFAULT])}.")
     elif kinds[DEFAULT]:
@@ -71,10 +72,8 @@ def has_default_sds(design: Design) -> bool:
 
 
 def units(design: Design) -> str:
-    """What the numbers mean, where that is not the d′ of a yes/no task."""
+    """What the numbers mean, with ratings or covariates."""
     sentences = []
-    if design.task == "2afc":
-        sentences.append("As in `sdt analyze`, the d′ of forced choice is (z(H) − z(F))/√2.")
     if design.ratings and not design.definition:
         sentences.append(
             "The assumed d′ is in SDs of the noise, and the ratings are analysed for "
