@@ -17,7 +17,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from scipy.interpolate import CubicHermiteSpline
 
 from sdtlib.base.errors import InputError
-from sdtlib.sampler.jit import entry, kernel
+from sdtlib.sampler.jit import entry
 from sdtlib.theory import definitions
 from sdtlib.theory.responses import ResponseModel, phi, z
 
@@ -119,7 +119,8 @@ def _compile(beyond: Any, links: tuple[int, ...]) -> Any:
 
     # The cache on disk would not notice a change to a function outside the library.
     log_likelihood.__qualname__ += f"_{beyond.__name__}"
-    function = (entry if beyond.__module__ == definitions.__name__ else kernel)(log_likelihood)
+    ours = beyond.__module__ == definitions.__name__
+    function = entry(log_likelihood) if ours else numba.njit(log_likelihood, error_model="numpy")
     function.compile(SIGNATURE)
     return types.CompileResultWAP(function.overloads[SIGNATURE.args])
 

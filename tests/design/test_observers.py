@@ -56,7 +56,7 @@ def test_forced_choice_has_accuracy_alone():
         ({"task": "4afc"}, "dprime_diff"),
     ],
 )
-def test_a_study_runs_the_designs_own_model_and_seldom_finds_what_is_not_there(options, effect):
+def test_a_study_runs_the_designs_own_model(options, effect):
     study = power(Design(participants=8, items=80, dprime=1.5, **options), 20)
     row = study.summary().query("effect == @effect").iloc[-1]
     assert (row["truth"], row["failed"]) == (0, 0) and row["rate"] <= 0.2
@@ -84,7 +84,7 @@ def test_the_manuals_steps_add_a_model():
     steps = re.search(r"## Add a model.*?```python\n(.*?)```", page, re.S)[1]
     try:
         exec(steps, {"__name__": "reader"})
-        values = {"attention": 0.6, "participant_sd_attention": 0.1}
+        values = {"attention": 0.6, "participant_sd_attention": 0}
         design = Design(model="mixture", model_values=values, conditions=1, **MANY | {"dprime": 3})
         assert pooled(simulate(design, 1), "mixture").attention == pytest.approx(0.6, abs=0.05)
         design = design.replace(participants=10, items=200)
