@@ -35,7 +35,7 @@ dprime = 0.0
 # The true difference in d′ between the conditions. [-1, 1]
 dprime_diff = 0.0
 # Posterior draws per chain. [1000, 100000]
-draws = 2500
+draws = 2000
 # Markov chains. [4, 16]
 chains = 4
 
