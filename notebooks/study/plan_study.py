@@ -51,8 +51,7 @@ plan = sdtlib.plan(design, wanted, replications, seed, out=results or None, cach
 chosen, point = plan.expected.design, plan.expected.point
 
 # %%
-example = """This page is the report that `sdt plan` writes, with an example's numbers in it.
-{ref}`plans` shows how to get one with yours."""
+example = "This page is the report that `sdt plan` writes, with an example's numbers in it."
 say(f"""
 :::{{admonition}} {"The answer" if plan.design else "The target is out of reach"}
 :class: {"tip" if plan.design else "warning"}
@@ -190,8 +189,7 @@ say(plan_wording.false_positives(plan))
 #
 # Counting successes is a slow way to measure their chance. But a simulation knows how lucky each
 # experiment was in its participants, items and responses, and how such luck is distributed.
-# Regressing the intervals on that luck lets us correct for a lucky or an unlucky run
-# ({ref}`plans` has the method).
+# Regressing the intervals on that luck lets us correct for a lucky or an unlucky run.
 
 # %%
 counted = plan.question.succeeds(*point.chance.ends.T)
@@ -204,3 +202,8 @@ say(plan_wording.precision(point, int(counted.sum())))
 
 # %%
 say("> " + plan_wording.methods_paragraph(plan, cache.versions()["sdtlib"]))
+
+# %% [markdown]
+# :::{seealso}
+# {ref}`plans` shows how to plan your own study, and gives the method.
+# :::

@@ -182,7 +182,7 @@ def precision(point: Point, successes: int) -> str:
     chance = point.chance
     counted = f"Of the {len(chance.ends):,} fits at the chosen size, {successes:,} succeeded."
     if not chance.is_corrected:
-        return f"{counted} With so few, or for an overall test, that count stands uncorrected."
+        return f"{counted} Here that count stands uncorrected."
     return (
         f"{counted} Corrected, the power is {chance.value:.1%}, which is about as precise as a "
         f"count of {float(f'{chance.worth:.2g}'):,.0f} experiments."

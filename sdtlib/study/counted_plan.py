@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,8 @@ def read_counted(
 
     null = designs.pop()
     chosen = question.design.replace(participants=null.participants, items=null.items)
-    given, wider = [], []
+    given: list[Point] = []
+    wider: list[Point] = []
     for design in designs:
         ends = results[design][["low", "high"]].dropna().to_numpy()
         point = Point(design, Chance(ends, np.zeros((len(ends), 0)), question.succeeds), 0)
@@ -69,7 +71,10 @@ def read_counted(
 def _asks(settings: dict, question: Question, seed: int) -> bool:
     if settings.get("command") != "plan":
         return False
-    sizes = {"participants": question.design.participants, "items": question.design.items}
+    sizes: dict[str, Any] = {
+        "participants": question.design.participants,
+        "items": question.design.items,
+    }
     goal = Goal(**{name: settings[name] for name in PARAMETERS if name in settings})
     saved = Design(**settings["design"], **sizes), goal, settings["seed"]
     return saved == (question.design, question.goal, seed)

@@ -206,7 +206,7 @@ def plan(
         count, gain = min(rough, 2 * first_look(rough)), expected.point.gain
         strained = wider.point(widened(expected.design), count, "Larger SDs", gain)
         pessimistic = search(wider, rough, "Larger SDs", [strained])
-        null = _false_positives(simulator, expected.design, replications)
+        null = _false_positives(simulator, expected, replications)
     return Plan(question, replications, seed, expected, pessimistic, strained, null)
 
 
@@ -253,14 +253,16 @@ def _with_alternatives(simulator: Simulator, found: Search, replications: int) -
     return replace(found, surface=Surface(surface.components, tuple(points)))
 
 
-def _false_positives(simulator: Simulator, chosen: Design, replications: int) -> pd.DataFrame:
+def _false_positives(simulator: Simulator, found: Search, replications: int) -> pd.DataFrame:
     question = simulator.question
-    null = question.without_effect(chosen)
+    null = question.without_effect(found.design)
     offered = list(dict.fromkeys([*usual_methods(null), question.method]))
     truths = question.rows(experiment(encode(null)).truths(offered))
     methods = truths["method"].tolist()
-    # An overall test's detections can only be counted, which takes more experiments.
-    count = max(replications // (8 if question.df == 1 else 3), first_look(replications))
+    count = first_look(replications)
+    if found.reached:
+        # An overall test's false positives can only be counted, which takes more experiments.
+        count = max(count, replications // (8 if question.df == 1 else 4))
     (results,) = simulator.run(null, methods, count, "False positives")
     summary = Study(null, {}, methods, simulator.runner.seed, [results], [truths]).summary()
     for row, method in summary["method"].items():

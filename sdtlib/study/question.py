@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri
+from scipy.special import chdtri, ndtri
 
 from sdtlib.base.errors import InputError, unknown
 from sdtlib.base.markup import number
-from sdtlib.base.standards import ALPHA
+from sdtlib.base.standards import ALPHA, INTERVAL
 from sdtlib.design.design import Design
 from sdtlib.design.quantities import Quantity
 from sdtlib.design.simulation import Population
@@ -23,8 +23,8 @@ from sdtlib.study.variance import Influence, probit_unit
 
 #: Theory is worked out at the sizes on offer that are nearest to these.
 USUAL_SIZES = 40, 96
-#: A p that no posterior draw exceeded is taken to be this.
-SMALLEST_P = 1e-4
+#: A smaller p rests on too few posterior draws to tell how far a term lies from 0.
+SMALLEST_P = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,15 +114,22 @@ class Question:
         names = results[["effect", "term", "contrast", "at"]]
         return results[(names == [own.effect, own.term, own.contrast, ""]).all(axis=1)]
 
-    def ends(self, rows: pd.DataFrame, error: float) -> np.ndarray:
-        """The low and high ends of each row's interval; NaN where the fit failed.
+    def ends(self, results: pd.DataFrame, error: float) -> np.ndarray:
+        """The ends of the quantity's interval in each of one method's replications; NaN if failed.
 
         An overall test has none. It gets those of an estimate with this standard error that lies
         as far from 0, so that it excludes 0 just when p is below α.
         """
+        rows = self.rows(results).set_index("replication").sort_index()
         if self.df == 1:
             return rows[["low", "high"]].to_numpy()
-        distance = np.sqrt(chdtri(self.df, rows["p"].clip(lower=SMALLEST_P).to_numpy()))
+        own = [self.quantity.effect, self.quantity.term, ""]
+        contrasts = results[(results[["effect", "term", "at"]] == own).all(axis=1)]
+        z = contrasts["estimate"] / (contrasts["high"] - contrasts["low"]) * 2 * ndtri(INTERVAL[1])
+        # Where the contrasts are equally precise, χ² is df times their mean squared z.
+        wald = self.df * (z**2).groupby(contrasts["replication"]).mean()
+        from_p = chdtri(self.df, rows["p"].clip(lower=SMALLEST_P))
+        distance = np.sqrt(from_p.mask(rows["p"] < SMALLEST_P, np.fmax(from_p, wald)).to_numpy())
         return error * (distance[:, None] + [-self.critical, self.critical])
 
     @property

@@ -29,6 +29,8 @@ SHARPNESS = 0.95
 FIRST_LOOK, GROWTH = 24, 2.5
 #: After this many looks, a search leaves a design only if it falls short.
 FREE_LOOKS = 10
+#: Only an overall test that succeeds this often moves in step with luck. Others are counted.
+MOSTLY = 0.5
 #: The effects on offer to the goal ``smallest`` rise to this, in d′ or c, in steps of about 1%.
 LARGEST_EFFECT = 0.8 * MAX_STANDARD_SLOPE
 
@@ -73,12 +75,12 @@ class Simulator:
     def chance(self, design: Design, results: pd.DataFrame, rule: Rule) -> Chance:
         """The chance that a method's interval meets a rule. Failed fits are left out."""
         question = self.question
-        rows = question.rows(results).sort_values("replication")
-        if question.df > 1:
-            error = standard_error(question.components(design), design.participants, design.items)
-            ends, luck = question.ends(rows, float(error)), np.zeros((len(rows), 0))
+        error = standard_error(question.components(design), design.participants, design.items)
+        ends = question.ends(results, float(error))
+        if question.df > 1 and rule(*ends.T).mean() < MOSTLY:
+            luck = np.zeros((len(ends), 0))
         else:
-            ends, luck = question.ends(rows, 0), self._luck(design, len(rows))
+            luck = self._luck(design, len(ends))
         fitted = ~np.isnan(ends).any(axis=1)
         return Chance(ends[fitted], luck[fitted], rule)
 
