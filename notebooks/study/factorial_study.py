@@ -177,12 +177,16 @@ formula = (
 def varying(column, group):
     term = column.removesuffix("_1").removesuffix("_2")
     shared = sdtlib.SharedSd(f"{term}|{group}_sigma", "HalfNormal", pooling=0.8)
-    scale = 0.4 if term.startswith("signal") else 0.2
+    of_effect = 0.5 if term.startswith("signal") else 0.25
+    scale = {"signal": 0.7, "1": 0.5}.get(term, of_effect)
     return bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfNormal", sigma=scale, dist=shared))
 
 
 columns = everything.split(" + ")
-priors = {column: bmb.Prior("Normal", mu=0, sigma=2) for column in columns}
+priors = {
+    column: bmb.Prior("Normal", mu=0, sigma=1.6 if column.startswith("signal") else 0.8)
+    for column in columns
+}
 priors["Intercept"] = bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5)
 for column in ["1", "signal", "signal_task_1", "signal_task_2"]:
     priors[f"{column}|participant"] = varying(column, "participant")

@@ -16,12 +16,14 @@ from sdtlib.design.quantities import Quantity
 from sdtlib.models.model import EMPTY_CELL, Answers, Draws, Model
 from sdtlib.models.own_priors import OwnPrior, Prior
 from sdtlib.models.point import count_outcomes
-from sdtlib.models.priors import PriorSet
+from sdtlib.models.priors import PriorSet, Scales
 from sdtlib.models.probit import Glmm
 
 LETTERS = {"dprime": "d", "criterion": "c"}
 #: What ``wide`` and ``brms`` mean for this model.
-WIDE = PriorSet("wide", Prior(scale=4), math.inf, (1, 1), intercept=Prior(scale=2))
+WIDE = PriorSet(
+    "wide", Scales(4, 4), math.inf, Scales(1, 1), Scales(1, 1), intercept=Prior(scale=2)
+)
 #: Her prior for each mean has a precision of 0.001.
 LIU_MEAN = Prior(scale=0.001**-0.5)
 

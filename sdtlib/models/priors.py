@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import gammaln, log_ndtr
@@ -14,7 +14,7 @@ from sdtlib.design.quantities import effect_of
 from sdtlib.models.methods import Settings
 from sdtlib.models.own_priors import OwnPrior, Prior
 
-INTERCEPT, FLAT = Prior(nu=3, scale=2.5), Prior(scale=math.inf)
+INTERCEPT = Prior(nu=3, scale=2.5)
 #: A prior may be this many times wider or narrower than a probit, which the sampler is built for.
 MOST_EXTREME = 1000
 
@@ -45,17 +45,25 @@ def closest(own: Sequence[OwnPrior], effect: str, term: str, group: str = "") ->
     return max(covering, key=lambda prior: (bool(prior.term), bool(prior.group)), default=None)
 
 
+class Scales(NamedTuple):
+    """A prior's scale for d′, and for c."""
+
+    dprime: float
+    criterion: float
+
+
 @dataclass(frozen=True)
 class PriorSet:
     """Priors for every term of any design, on the scale of the model's coefficients.
 
     Attributes
     ----------
-    effect
-        Of the average d′, of each difference, and of each slope over two SDs of its covariate.
-    sd_nu, sd_scales
-        Of the half-t priors of the SDs across participants and items: ν, and the scale for those
-        of d′ and of c. A unit of c moves the rates as far as two of d′.
+    effect_scales
+        Of the normal priors on the average d′ and its effects, and on the effects on c. A slope
+        is taken over two SDs of its covariate. A unit of c moves the rates as far as two of d′.
+    sd_nu, sd_scales, effect_sd_scales
+        Of the half-t priors of the SDs across participants and items: ν, the scales for those of
+        d′ and c, and the scales for those of the effects on each.
     pooling
         If above 0, one unknown τ multiplies all those scales, with log τ ~ Normal(0, pooling).
     settings
@@ -63,9 +71,10 @@ class PriorSet:
     """
 
     words: str
-    effect: Prior
+    effect_scales: Scales
     sd_nu: float
-    sd_scales: tuple[float, float]
+    sd_scales: Scales
+    effect_sd_scales: Scales
     pooling: float = 0.0
     intercept: Prior = INTERCEPT
     settings: Settings = field(default_factory=Settings)
@@ -82,7 +91,9 @@ class PriorSet:
     def coefficient(self, term: Term) -> Prior:
         """The prior of each of a term's coefficients. Those of c's terms are −c."""
         if not (own := self.own(term)):
-            return self.effect if term.predictors or term.measure == "dprime" else self.intercept
+            if term.measure == "criterion" and not term.predictors:
+                return self.intercept
+            return Prior(scale=getattr(self.effect_scales, term.measure))
         if len(term.columns) > 1 and own.prior != Prior(scale=own.prior.scale):
             raise InputError(
                 f"'{term.label}' has several contrasts, and only normal(0, …) treats them all "
@@ -95,8 +106,8 @@ class PriorSet:
         """The prior of a term's SD across participants or items."""
         if own := self.own(term, group):
             return self._converted(own, term)
-        scale = self.sd_scales[0] if term.measure == "dprime" else self.sd_scales[1]
-        return Prior(nu=self.sd_nu, scale=scale, sign=1)
+        scales = self.effect_sd_scales if term.predictors else self.sd_scales
+        return Prior(nu=self.sd_nu, scale=getattr(scales, term.measure), sign=1)
 
     def _converted(self, own: OwnPrior, term: Term) -> Prior:
         unit = math.prod(covariate.unit for covariate in term.covariates)
@@ -110,7 +121,20 @@ class PriorSet:
 PRIORS = {
     # Where errors are few, the data cannot tell a higher d′ from larger SDs, and many vague SDs
     # add up to a large one. With one τ, each SD learns its likely size from the others.
-    "calibrated": PriorSet("weakly informative", Prior(scale=2), math.inf, (0.4, 0.2), pooling=0.8),
-    "wide": PriorSet("wide", Prior(scale=5), 3, (1, 0.5)),
-    "brms": PriorSet("the brms package's default", FLAT, 3, (2.5, 2.5)),
+    "calibrated": PriorSet(
+        "weakly informative",
+        effect_scales=Scales(1.6, 0.8),
+        sd_nu=math.inf,
+        sd_scales=Scales(0.7, 0.5),
+        effect_sd_scales=Scales(0.5, 0.25),
+        pooling=0.8,
+    ),
+    "wide": PriorSet("wide", Scales(5, 5), 3, Scales(1, 0.5), Scales(1, 0.5)),
+    "brms": PriorSet(
+        "the brms package's default",
+        effect_scales=Scales(math.inf, math.inf),
+        sd_nu=3,
+        sd_scales=Scales(2.5, 2.5),
+        effect_sd_scales=Scales(2.5, 2.5),
+    ),
 }

@@ -121,12 +121,15 @@ def priors(fit: Fit) -> str:
                 f"{Ratings.sigma_sd_scale:g} and {Ratings.gap_sd_scale:g}"
             )
     if model.varying:
-        of_dprime, of_criterion = model.priors.sd_scales
         nu = model.priors.sd_nu
         family = "half-normal" if nu == math.inf else f"half-t ({nu:g} df)"
-        parts.append(f"{family} for the random effects' SDs, with scales of {of_dprime:g} for d′")
-        if not fit.coding.accuracy_alone:
-            parts[-1] += f" and {of_criterion:g} for c"
+        scales = {}
+        for term in (term for terms in model.varying.values() for term in terms):
+            name, given = effect_label(term.measure), model.priors.sd_scales
+            if term.predictors:
+                name, given = f"effects on {name}", model.priors.effect_sd_scales
+            scales[name] = f"{getattr(given, term.measure):g} for {name}"
+        parts.append(f"{family} for the random effects' SDs, with scale {listing(scales.values())}")
         if pooling := model.priors.pooling:
             parts[-1] += f", times a common factor whose logarithm was Normal(0, {pooling:g})"
     scaled = "" if model.settings.scale("dprime") == 1 else ", on the scale of z(H) − z(F)"

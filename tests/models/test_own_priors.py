@@ -113,7 +113,7 @@ def test_the_printed_bambi_code_has_the_priors(side, tmp_path):
     ours, theirs = model.problem, read_model(names["model"])
     for name in ("x", "nu", "mean", "scale", "sign", "pooling"):
         assert getattr(theirs, name) == pytest.approx(getattr(ours, name)), name
-    assert list(theirs.groups[0].scale) == [0.2, 0.4, 0.5, 0.4]
+    assert list(theirs.groups[0].scale) == [0.5, 0.7, 0.5, 0.5]
     assert list(theirs.groups[0].nu) == [np.inf, np.inf, 1, np.inf]
 
 

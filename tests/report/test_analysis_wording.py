@@ -195,7 +195,7 @@ def test_one_observer_s_paragraph_gives_the_model_that_fits(analysis_of, name):
 
 def test_the_model_and_its_priors_are_described_as_they_were(analysis_of):
     default, wide = paragraphs(analysis_of("one condition")), paragraphs(analysis_of("correlated"))
-    assert "Normal(0, 2) for d′" in default and "common factor" in default
+    assert "Normal(0, 1.6) for d′" in default and "common factor" in default
     assert "(uncorrelated)" in default and "by-item random effects" in default
     assert "Normal(0, 5)" in wide and "half-t" in wide and "allowed to correlate" in wide
     assert "assumed to be 1.25 times" in paragraphs(analysis_of("known sigma"))
