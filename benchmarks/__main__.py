@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import cpu_count
 
-from benchmarks import cases, evidence, exactness, interfaces, peers, plans, scale, tasks
+from benchmarks import cases, evidence, exactness, interfaces, peers, plans, scale, tasks, validity
 from sdtlib.base.cache import versions
 
 PARTS = {
@@ -21,6 +21,10 @@ PARTS = {
     "calibration": exactness.calibration,
     "decisions": exactness.decisions,
     "layouts": exactness.layouts,
+    "few_errors": validity.few_errors,
+    "artefacts": validity.artefacts,
+    "mixed": validity.mixed,
+    "rated": validity.rated,
     "evidence": evidence.bayes_factors,
     "groups": tasks.group_fits,
     "groups_nutpie": tasks.groups_against_nutpie,

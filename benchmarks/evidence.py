@@ -5,7 +5,7 @@ from typing import Any
 
 import sdtlib
 from sdtlib import Design
-from sdtlib.models.evidence import prior_to_test
+from sdtlib.models.evidence.weighing import prior_to_test
 from tests.marginal_likelihood import bayes_factor
 
 #: The method, whether items vary, the design, and the points that the integration takes.

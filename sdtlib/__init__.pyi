@@ -8,7 +8,7 @@ from .design.scale import RatingScale as RatingScale
 from .design.simulation import simulate as simulate
 from .design.simulation import simulate_ratings as simulate_ratings
 from .models.bambi import bambi_model as bambi_model
-from .models.comparison import compare as compare
+from .models.evidence.comparison import compare as compare
 from .models.fit import Fit as Fit
 from .models.fit import fit as fit
 from .models.fit import fit_ratings as fit_ratings

@@ -8,9 +8,9 @@ import pandas as pd
 
 from sdtlib.base.markup import listing, number
 from sdtlib.design.quantities import Quantity, effect_label
-from sdtlib.models.bayes_factors import LARGEST
-from sdtlib.models.equivalence import DIFFERENT, EQUIVALENT, UNDECIDED
-from sdtlib.models.evidence import (
+from sdtlib.models.evidence.bayes_factors import LARGEST
+from sdtlib.models.evidence.equivalence import DIFFERENT, EQUIVALENT, UNDECIDED
+from sdtlib.models.evidence.weighing import (
     LOWER,
     OF_AVERAGES,
     OF_DIFFERENCES,

@@ -17,9 +17,9 @@ from sdtlib.design.coding import Coding, code, responses
 from sdtlib.design.predictors import FIXED_COLUMNS, column_of
 from sdtlib.design.quantities import Quantity, labels
 from sdtlib.models import individuals, printing
-from sdtlib.models.evidence import Evidence
+from sdtlib.models.evidence.weighing import Evidence
 from sdtlib.models.hypothesis import parse_hypothesis
-from sdtlib.models.methods import METHODS, SETTINGS, Settings
+from sdtlib.models.methods import DRAWS, METHODS, SETTINGS, Settings
 from sdtlib.models.model import Answers, Draws, Model, check_own_priors, flat_draws
 from sdtlib.models.point import with_t_test
 from sdtlib.models.summary import SUMMARY, summarise
@@ -310,6 +310,7 @@ def fit(
     >>> bool(dprime["low"] < 1.5 < dprime["high"])
     True
     """
+    DRAWS.check("draws", draws)
     model = build(trials, method, dprime=dprime, criterion=criterion, **settings)
     check_own_priors([model])
     return Fit(model, model.sample(model.trials, seed, draws, chains, group_effects))

@@ -1,6 +1,6 @@
 """The registry of methods, and the settings that they share. This module loads quickly."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -193,3 +193,5 @@ class Settings:
 SETTINGS: dict[str, Parameter] = {
     setting.name: setting.metadata["parameter"] for setting in fields(Settings)
 }
+#: Fewer draws from each chain would misplace the ends of the intervals.
+DRAWS = replace(SHARED["draws"], low=100)

@@ -15,7 +15,7 @@ from sdtlib.design.design import Design
 from sdtlib.design.quantities import Quantity
 from sdtlib.design.simulation import Population
 from sdtlib.design.truth import Truth
-from sdtlib.models.equivalence import EQUIVALENT, half_width, verdict
+from sdtlib.models.evidence.equivalence import EQUIVALENT, half_width, verdict
 from sdtlib.study.goal import Goal
 from sdtlib.study.replication import encode, experiment
 from sdtlib.study.summary import OVERALL

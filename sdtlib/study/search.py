@@ -13,7 +13,7 @@ from sdtlib.base.standards import INTERVAL
 from sdtlib.design.consistency import MAX_STANDARD_SLOPE
 from sdtlib.design.design import Design
 from sdtlib.design.simulation import stream
-from sdtlib.models.equivalence import half_width
+from sdtlib.models.evidence.equivalence import half_width
 from sdtlib.study.chance import LUCK, Chance, Rule
 from sdtlib.study.question import Question
 from sdtlib.study.replication import encode, experiment

@@ -6,7 +6,7 @@ from scipy import stats
 
 import sdtlib
 from sdtlib import InputError
-from sdtlib.models.comparison import leave_one_out
+from sdtlib.models.evidence.comparison import leave_one_out
 from sdtlib.models.fit import Fit
 from sdtlib.models.model import flat_draws
 
@@ -87,7 +87,7 @@ def test_fits_that_predict_different_things_are_refused():
         (sdtlib.fit(flipped, "glm", seed=1), "differ in 'response'"),
         (sdtlib.fit(RATED, "point"), "predict no trials"),
         (Fit(sdtlib.fit(RATED, "ratings", seed=1).model, fit.posterior), "only yes or no"),
-        (sdtlib.fit(RATED, "glm", draws=5), "400 draws"),
+        (sdtlib.fit(RATED, "glm", draws=100, chains=1), "400 draws"),
         ("glm", "two or more fits"),
     ):
         with pytest.raises(InputError, match=cause):

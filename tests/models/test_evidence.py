@@ -6,8 +6,8 @@ from scipy import stats
 from scipy.special import log_ndtr, logsumexp
 
 import sdtlib
-from sdtlib.models.equivalence import verdict
-from sdtlib.models.likelihood import Likelihood
+from sdtlib.models.evidence.equivalence import verdict
+from sdtlib.models.evidence.likelihood import Likelihood
 
 
 def exact(dprimes, criteria, people=1, repeats=200):
@@ -188,7 +188,7 @@ def test_a_saved_fit_keeps_its_bayes_factors_without_sampling_again(tmp_path, mo
     fit = sdtlib.fit(exact([0.8, 1.4], [0, 0]), "glm", seed=1, rope=0.1)
     before = fit.evidence(), fit.sensitivity()
     fit.save(tmp_path / "fit.nc")
-    monkeypatch.delattr("sdtlib.models.evidence.refine")
+    monkeypatch.delattr("sdtlib.models.evidence.weighing.refine")
     loaded = sdtlib.load(tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(loaded.evidence(), before[0])
     pd.testing.assert_frame_equal(loaded.sensitivity(), before[1])

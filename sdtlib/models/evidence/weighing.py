@@ -14,8 +14,8 @@ import pandas as pd
 from sdtlib.base.standards import INTERVAL, MIN_ESS
 from sdtlib.design.predictors import Factor
 from sdtlib.design.quantities import LABELS, Quantity
-from sdtlib.models.bayes_factors import LARGEST, STATED, SURE, WIDTHS, NullTest, refine
-from sdtlib.models.equivalence import half_width, verdict
+from sdtlib.models.evidence.bayes_factors import LARGEST, STATED, SURE, WIDTHS, NullTest, refine
+from sdtlib.models.evidence.equivalence import half_width, verdict
 from sdtlib.models.methods import SETTINGS
 from sdtlib.models.model import Model
 from sdtlib.models.own_priors import Prior

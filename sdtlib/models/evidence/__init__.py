@@ -1,0 +1,1 @@
+"""How strongly a fit speaks for an effect or for none: Bayes factors, equivalence and LOO."""
