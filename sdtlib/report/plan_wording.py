@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sdtlib.base.markup import escape, listing, number
+from sdtlib.base.markup import escape, listing
 from sdtlib.base.standards import ALPHA
 from sdtlib.design.design import PARAMETERS
 from sdtlib.design.quantities import SYMBOLS
@@ -194,7 +194,7 @@ def methods_paragraph(plan: Plan, version: str) -> str:
     question, search, target = plan.question, plan.expected, percent(plan.goal.target_power)
     design, null = search.design, plan.false_positives().set_index("method").loc[question.method]
     model = experiment(encode(question.design)).model(question.method)
-    analysis = f"the Bayesian {model.method.noun}"
+    analysis = f"the Bayesian {model.method.noun},"
     if model.formula:
         analysis = f"a Bayesian probit mixed model, `{model.formula}`,"
     sizes = (
@@ -203,7 +203,7 @@ def methods_paragraph(plan: Plan, version: str) -> str:
     )
     if plan.goal.goal == "smallest":
         found = "the smallest detectable effect" if search.reached else "the largest effect tried"
-        size = number(abs(question.truth(design)), 3)
+        size = f"{abs(question.truth(design)):.3g}"
         outcome = f"With {sizes} and a target power of {target}, {found} was {size}."
     else:
         verb = "we will test" if search.reached else "the largest design considered had"
@@ -214,12 +214,12 @@ def methods_paragraph(plan: Plan, version: str) -> str:
         assumed_values(design),
         fine_print(design),
         units(design),
-        f"Each simulated experiment was analysed with {analysis} with {model.prior_words} priors "
+        f"Each simulated experiment was analysed with {analysis} using {model.prior_words} priors "
         f"and {'correlated' if design.correlated else 'independent'} group effects.",
         _rule(question),
         outcome,
         f"Power {success(question)} was {measured(search.point)}.",
-        "The simulated random effects served as control variates."
+        "The known random draws of each simulation served as control variates."
         if search.point.chance.is_corrected
         else "",
         f"With that effect set to zero, the false-positive rate was {null['rate']:.1%} "

@@ -26,6 +26,8 @@ from sdtlib.study.surface import Point, Surface, standard_error
 
 #: The SDs are multiplied by this in the second search.
 PESSIMISM = 1.5
+#: The replications are divided by these for the second search, and for the false positives.
+SECOND_SEARCH, FALSE_POSITIVES = 3, 8
 #: A plan in format 1 has none of these among its settings, and must still resume.
 SAVED_IF_GIVEN = ("goal", "term", "contrast", "rope", "width")
 
@@ -202,7 +204,7 @@ def plan(
         expected = _with_alternatives(simulator, expected, replications)
 
         wider = Simulator(replace(question, design=widened(question.design)), runner)
-        rough = max(replications // 3, 2)
+        rough = max(replications // SECOND_SEARCH, 2)
         count, gain = min(rough, 2 * first_look(rough)), expected.point.gain
         strained = wider.point(widened(expected.design), count, "Larger SDs", gain)
         pessimistic = search(wider, rough, "Larger SDs", [strained])
@@ -261,8 +263,7 @@ def _false_positives(simulator: Simulator, found: Search, replications: int) -> 
     methods = truths["method"].tolist()
     count = first_look(replications)
     if found.reached:
-        # An overall test's false positives can only be counted, which takes more experiments.
-        count = max(count, replications // (8 if question.df == 1 else 4))
+        count = max(count, replications // FALSE_POSITIVES)
     (results,) = simulator.run(null, methods, count, "False positives")
     summary = Study(null, {}, methods, simulator.runner.seed, [results], [truths]).summary()
     for row, method in summary["method"].items():
