@@ -126,6 +126,9 @@ def search(
     for look in itertools.count():
         chances = surface.power(*sizes)
         enough = cheapest + np.flatnonzero(chances[cheapest:] >= wanted)
+        if enough.size and chances[enough[0]] > top:
+            # Where offers lie far apart, one that may just do is worth a look.
+            enough = cheapest + np.flatnonzero(chances[cheapest:] >= floor)
         if current is None or (look < FREE_LOOKS and not floor <= chances[current] <= top):
             current = int(enough[0]) if enough.size else last
         gain = float(sizes[2][current])
