@@ -34,6 +34,9 @@ sphinx:
     html_copy_source: false
     html_secnumber_suffix: ". "
     myst_heading_anchors: 3
+    default_role: code
+    napoleon_use_ivar: true
+    toc_object_entries_show_parents: hide
     html_theme_options:
       # The theme has no use for the address, and would refuse a host that it does not know.
       repository_url: ""
