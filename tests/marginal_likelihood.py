@@ -8,7 +8,9 @@ import numpy as np
 from scipy import stats
 from scipy.special import log_ndtr, logsumexp
 
-SD_SCALES, POOLING = {"dprime": 0.4, "criterion": 0.2}, 0.8
+from sdtlib.models.priors import PRIORS
+
+DEFAULT = PRIORS["calibrated"]
 
 
 def bayes_factor(model, rows, scale, size=2000, seed=0):
@@ -17,7 +19,8 @@ def bayes_factor(model, rows, scale, size=2000, seed=0):
     ``rows`` weight the coefficients. Each sum is Normal(0, ``scale``), or else they are all 0.
     """
     rng, rows = np.random.default_rng(seed), np.atleast_2d(rows)
-    prior = np.diag(np.r_[2.5, np.full(rows.shape[1] - 1, 2)] ** 2.0)
+    scales = [DEFAULT.coefficient(term).scale for term in model.coding.terms for _ in term.columns]
+    prior = np.diag(np.square(scales))
     follows = prior @ rows.T @ np.linalg.inv(rows @ prior @ rows.T)
     null = prior - follows @ rows @ prior
     results = [
@@ -35,7 +38,7 @@ def _log_marginal(model, covariance, t_intercept, size, rng):
     for group, terms in model.varying.items():
         levels = model.coding.groups[group]
         for term in terms:
-            scales.append(SD_SCALES[term.measure])
+            scales.append(DEFAULT.spread(term, group).scale)
             for place in model.coding.places([term]):
                 columns.append(np.eye(len(levels.categories))[levels.codes] * x[:, [place]])
                 owner.append(np.full(len(levels.categories), len(scales)))
@@ -62,9 +65,10 @@ def _log_marginal(model, covariance, t_intercept, size, rng):
         points = mode[:, None] + np.linalg.solve(lower.T, normals)
         logs = counts @ log_ndtr(signed @ points) + (normals**2).sum(axis=0) / 2
         logs += (np.log(precision).sum() - precision @ points**2) / 2 - np.log(np.diag(lower)).sum()
-        if t_intercept:  # Student t(3, 0, 2.5), in place of Normal(0, 2.5)
-            squares = (root[0] @ points[: len(root)] / 2.5) ** 2
-            logs += squares / 2 - 2 * np.log1p(squares / 3)
+        if t_intercept:  # Student's t, in place of the normal of the same scale
+            nu = DEFAULT.intercept.nu
+            squares = (root[0] @ points[: len(root)] / DEFAULT.intercept.scale) ** 2
+            logs += squares / 2 - (nu + 1) / 2 * np.log1p(squares / nu)
         return np.log(np.exp(logs - logs.max()).mean()) + logs.max()
 
     if not len(scales):
@@ -76,7 +80,7 @@ def _log_marginal(model, covariance, t_intercept, size, rng):
         points = proposal.rvs(count, rng).clip(-12, 3)
         tau, sds = np.exp(points[:, :1]), np.exp(points[:, 1:])
         logs = (stats.halfnorm.logpdf(sds, 0, tau * scales) + np.log(sds)).sum(axis=1)
-        logs += stats.norm.logpdf(points[:, 0], 0, POOLING) - proposal.logpdf(points)
+        logs += stats.norm.logpdf(points[:, 0], 0, DEFAULT.pooling) - proposal.logpdf(points)
         logs += [log_weight(own) for own in sds]
         weights = np.exp(logs - logs.max())
         centre = np.average(points, axis=0, weights=weights)

@@ -8,6 +8,9 @@ from scipy.special import log_ndtr, logsumexp
 import sdtlib
 from sdtlib.models.evidence.equivalence import verdict
 from sdtlib.models.evidence.likelihood import Likelihood
+from sdtlib.models.priors import PRIORS
+
+DPRIME_PRIOR = stats.norm(0, PRIORS["calibrated"].effect_scales.dprime)
 
 
 def exact(dprimes, criteria, people=1, repeats=200):
@@ -32,7 +35,7 @@ def likelihood_of_difference(trials, differences):
     """
     counts = trials.groupby(["condition", "signal"])["response"].agg(["sum", "size"]).to_numpy()
     criterion, average = np.linspace(-1, 1, 81)[:, None, None], np.linspace(0, 2.5, 81)[:, None]
-    total = stats.norm.logpdf(average, 0, 2)
+    total = DPRIME_PRIOR.logpdf(average)
     for half, cells in zip((-0.5, 0.5), counts.reshape(2, 2, 2), strict=True):
         logs = 0
         for signal, (yes, shown) in zip((-0.5, 0.5), cells, strict=True):
@@ -127,8 +130,8 @@ def test_d_a_matches_the_density_of_a_long_run():
     draws = sdtlib.fit(trials, "ratings", draws=50_000, seed=1).draws()[:, row.name]
     near = abs(draws) < row["se"] / 8
     assert near.sum() > 1000
-    weights = stats.norm.pdf(draws, 0, 0.5) / stats.norm.pdf(draws, 0, 2)
-    expected = weights.mean() * stats.norm.pdf(0, 0, 2) / (near.mean() / (row["se"] / 4))
+    weights = stats.norm.pdf(draws, 0, 0.5) / DPRIME_PRIOR.pdf(draws)
+    expected = weights.mean() * DPRIME_PRIOR.pdf(0) / (near.mean() / (row["se"] / 4))
     assert row["bf10"] == pytest.approx(expected, rel=0.1)
     assert list(table["bf10"].isna()) == list(table["effect"].str.match("sigma|a_z"))
 
@@ -148,7 +151,7 @@ def test_flat_priors_and_point_estimates_say_why_they_have_none():
     for options, reason in (
         ({"priors": "brms"}, "flat"),
         ({"method": "point"}, "point estimates"),
-        ({"draws": 2}, "too few"),
+        ({"draws": 100, "chains": 1}, "too few"),
     ):
         row = row_of(sdtlib.fit(trials, seed=1, **options).evidence(), "dprime_diff")
         assert np.isnan(row["bf10"]) and reason in row["bf10_note"]

@@ -56,7 +56,9 @@ def test_a_missing_bayes_factor_has_its_reason(options, reason):
 
 
 def test_rough_bayes_factors_are_pointed_out():
-    assert "--bf-effort 10" in sdtlib.analyze(TRIALS, ["glmm"], bf_effort=0).notes[-1]
+    # About four SEs from 0: past the fit's own draws, but too near to be surely above 1,000.
+    trials = sdtlib.simulate(sdtlib.Design(items=160, dprime_diff=0.5), seed=1).drop(columns="item")
+    assert "--bf-effort 10" in sdtlib.analyze(trials, ["glmm"], bf_effort=0).notes[-1]
 
 
 def test_a_confident_prior_on_sensitivity_leaves_the_data_to_show_it():
