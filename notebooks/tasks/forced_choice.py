@@ -249,3 +249,36 @@ self_check(
         "That is z(H) − z(F), the d′ of a yes/no task.": [norm.ppf(0.7) - norm.ppf(0.2)] * 2,
     },
 )
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 3: a favourite interval
+#
+# In 2AFC, a listener is right on 95 of 100 trials with the tone in the first interval, and on 55 of
+# 100 with it in the second. Find d′ from their overall accuracy. Then allow for their bias: treat
+# "first" as a yes, given when the first observation less the second passes a criterion. Store the
+# two d′, in that order, in `intervals`.
+
+# %% tags=["solution"]
+separation = norm.ppf(0.95) - norm.ppf(1 - 0.55)
+intervals = [np.sqrt(2) * norm.ppf((0.95 + 0.55) / 2), separation / np.sqrt(2)]
+
+# %% tags=["solution"]
+self_check(
+    "intervals",
+    intervals,
+    tolerance=0.02,
+    hint="The difference between the observations has a mean of d′ or −d′, and an SD of √2.",
+    mistakes={
+        "In 2AFC, z(H) − z(F) is √2 times d′.": [intervals[0], separation],
+        "You took the accuracy in the second interval for the false-alarm rate.": [
+            intervals[0],
+            (norm.ppf(0.95) - norm.ppf(0.55)) / np.sqrt(2),
+        ],
+    },
+)
+
+# %% tags=["solution"]
+say(f"""
+Accuracy alone gives {number(intervals[0])}, which is {1 - intervals[0] / intervals[1]:.0%} below
+the {number(intervals[1])} that allows for bias. So record which interval held the signal.
+""")

@@ -300,3 +300,35 @@ self_check(
         "You left out the questionnaire's reliability.": expected / np.sqrt(0.8),
     },
 )
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 3: better than ideal?
+#
+# An observer has d′ = 2, no bias, and an M-ratio of exactly 1. But on a fifth of trials they look
+# away, and then guess yes or no equally often, with the lowest confidence. What M-ratio do you find
+# in endless trials? Use `chances` for the expected counts, and store the result in `inflated`.
+
+# %% tags=["solution"]
+guesses = np.array([0, 0, 0.5, 0.5, 0, 0])
+distracted = sdtlib.fit_roc(*1000 * (0.8 * chances(2, 0, 1) + 0.2 * guesses), model="metad")
+inflated = distracted.m_ratio
+
+# %% tags=["solution"]
+self_check(
+    "inflated",
+    inflated,
+    tolerance=0.01,
+    hint="Mix the probabilities of the two kinds of trial. Guesses get the two middle ratings.",
+    mistakes={
+        "That holds only for the trials on which they looked.": 1,
+        "That is meta-d′, not yet divided by d′.": distracted.meta_dprime,
+        "You divided by the true d′, not the measured one.": distracted.meta_dprime / 2,
+    },
+)
+
+# %% tags=["solution"]
+say(f"""
+The lapses lower d′ to {number(distracted.dprime)}, but meta-d′ is
+{number(distracted.meta_dprime)}, since the errors that they add all come with low confidence. So
+M = {number(inflated)}: an M-ratio can rise because attention gets worse.
+""")

@@ -290,3 +290,38 @@ self_check(
         "Errors do not fall in proportion to the trials.": 10,
     },
 )
+
+# %% [markdown] tags=["exercise"]
+# ### Exercise 3: would forced choice decide?
+#
+# An observer has a familiarity d′ of 1, $R$ = 0.3 and the usual `thresholds`. You now show them a
+# studied item beside a new one. They pick the studied item if they recollect it, and otherwise the
+# more familiar. Their best unequal-variance imitation always picks the stronger. Store the
+# proportion correct of the observer and of the imitation, in that order, in `paired`.
+
+# %% tags=["solution"]
+mimic = imitation(dual_process(1, 0.3, thresholds))[0]
+by_familiarity = norm.cdf(1 / np.sqrt(2))
+paired = [0.3 + 0.7 * by_familiarity, norm.cdf(mimic.dprime / np.hypot(1, mimic.sigma))]
+
+# %% tags=["solution"]
+self_check(
+    "paired",
+    paired,
+    tolerance=0.003,
+    hint="The difference between two strengths is normal, and its variance is the sum of theirs.",
+    mistakes={
+        "You left out the recollected items.": [by_familiarity, paired[1]],
+        "You left out the new item's variance.": [
+            0.3 + 0.7 * norm.cdf(1),
+            norm.cdf(mimic.dprime / mimic.sigma),
+        ],
+        "You gave the imitation equal variances.": [paired[0], norm.cdf(mimic.dprime / np.sqrt(2))],
+    },
+)
+
+# %% tags=["solution"]
+say(f"""
+They score {number(paired[0], 3)} and {number(paired[1], 3)}. Accuracy in this task is the area
+under the ROC, so models that share an ROC share it too, and the new test is of little help.
+""")
