@@ -80,7 +80,8 @@ def begin() -> None:
 
 def say(text: str) -> None:
     """Show prose, in MyST Markdown. On the site the cell's code is left out."""
-    show({"text/markdown": cleandoc(text)}, sdt={"kind": "prose"})
+    if words := cleandoc(text):
+        show({"text/markdown": words}, sdt={"kind": "prose"})
 
 
 def figure(drawn: Any, name: str, caption: str, alt: str) -> None:

@@ -61,6 +61,7 @@ def folder(tmp_path, monkeypatch):
     for name in (
         "book.site.build_site",
         "book.report.write_report",
+        "book.proofreading.write_proofs",
         "book.course.folder.write_course",
     ):
         monkeypatch.setattr(f"sdtlib.{name}", lambda *_: None)

@@ -11,8 +11,7 @@ from sdtlib.design.design import GROUPS, Design
 from sdtlib.design.quantities import Quantity, effect_of
 from sdtlib.design.truth import baseline_contrasts
 from sdtlib.models.fit import Fit
-from sdtlib.models.rating_counts import rated
-from sdtlib.models.ratings import OWN_GAPS, OWN_SIGMA
+from sdtlib.models.rating_counts import OWN_GAPS, OWN_SIGMA, rated
 from sdtlib.models.summary import mean_and_interval
 
 UNKNOWN = "NOT ESTIMATED"

@@ -14,6 +14,9 @@ from sdtlib.reading.scale import MAX_POINTS
 from sdtlib.theory.definitions import UNEQUAL, a_z, d_a
 from sdtlib.theory.likelihood import maximise
 
+#: The posterior's names for each person's own use of the scale.
+OWN_SIGMA, OWN_GAPS = "log_sigma|participant", "log_gap|participant"
+
 
 class Rated(NamedTuple):
     """Each trial's place among the ratings in use, those ratings, and how many of them mean no."""

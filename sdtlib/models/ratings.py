@@ -18,7 +18,7 @@ from sdtlib.models.model import Answers, Draws
 from sdtlib.models.own_priors import Prior
 from sdtlib.models.priors import as_arrays
 from sdtlib.models.probit import Glmm
-from sdtlib.models.rating_counts import Rated, measures_of, rated
+from sdtlib.models.rating_counts import OWN_GAPS, OWN_SIGMA, Rated, measures_of, rated
 from sdtlib.sampler.chains import Sampler
 from sdtlib.sampler.problem import Problem, Ratings, thresholds
 
@@ -26,7 +26,6 @@ from sdtlib.sampler.problem import Problem, Ratings, thresholds
 LOG_SIGMA_SD, LOG_SIGMA_DIFF_SD = 1.0, 0.5
 #: A sweep over ratings takes about this many times the work of one over yes and no.
 RATING_COST = 3
-OWN_SIGMA, OWN_GAPS = "log_sigma|participant", "log_gap|participant"
 
 
 class UnequalVariance(Glmm):

@@ -1,7 +1,7 @@
 """Rank-normalised split R-hat and bulk and tail ESS (Vehtari et al., 2021).
 
 These are ArviZ's numbers, and the tests hold them to that. They are compiled here because
-ArviZ takes longer to judge a replication than the sampler takes to fit it.
+ArviZ takes longer to check a replication than the sampler takes to fit it.
 """
 
 import math

@@ -54,7 +54,7 @@ def test_a_report_shows_the_saved_numbers_and_only_the_named_columns(data, out, 
     assert f"{number(dprime['estimate'])}, 95% CI [{number(dprime['low'])}" in report
     assert "4 trials from 2 participants" in capsys.readouterr().out
     assert pd.read_csv(out / "participants.csv")["participant"].tolist() == ["007", "'=1+1"]
-    assert not any(b"ZEBRA" in path.read_bytes() for path in out.rglob("*.*"))
+    assert not any(b"ZEBRA" in path.read_bytes() for path in out.rglob("*") if path.is_file())
     assert data.read_text(encoding="utf-8") == CLEAN
 
     (out / "mine.txt").touch()
