@@ -1,6 +1,8 @@
 """Sample any model of responses in which people vary and items do not, from their counts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,12 @@ SCATTER = 0.05
 WIDENING = 1.7
 #: A cell of counts costs a sweep about as much as this many trials cost the probit sampler.
 TRIALS_A_CELL = 20
+#: A slow chain changes its quadratics after this many sweeps at most.
+TURN = 2
+#: And in each sweep it tries this many steps in each weak coefficient.
+WALKS = 4
+#: A spare set is fitted so many prior SDs along a weak parameter, with such weight on the data.
+SPARES = ((0.3, 1.0), (0.0, 0.3), (-0.6, 1.0), (-1.5, 1.0), (-4.0, 1.0))
 
 
 class PeopleChain:
@@ -28,7 +36,9 @@ class PeopleChain:
         size = width + len(self.people.sd_scale)
         self.width = size + count * own if effects else size
         self.quadratic: Any = None
+        self.turns: Iterator[Quadratic] = iter(())
         self.slow = False
+        self.walking = self.people._replace(weak=np.tile(self.people.weak, WALKS))
         self.state = State(
             population=np.zeros(size),
             z=np.zeros((count, own)),
@@ -47,8 +57,16 @@ class PeopleChain:
 
     def advance(self, draws: int, thin: int) -> np.ndarray:
         out = np.empty((draws, self.width))
-        sweeps(self.rng, self.likelihood, self.people, self.quadratic, self.state, thin, out)
+        if self.slow:
+            for row in out:
+                for done in range(0, thin, TURN):
+                    self._sweep(self.walking, next(self.turns), min(TURN, thin - done), row[None])
+        else:
+            self._sweep(self.people, self.quadratic, thin, out)
         return out
+
+    def _sweep(self, people: People, quadratic: Quadratic, thin: int, out: np.ndarray) -> None:
+        sweeps(self.rng, self.likelihood, people, quadratic, self.state, thin, out)
 
 
 @dataclass(frozen=True)
@@ -76,16 +94,36 @@ class PeopleSampler:
         pilot.quadratic = self._quadratic(pilot.state.b[None])
         for draws in STAGES:
             own = pilot.advance(draws, PILOT_THIN)[:, len(pilot.state.population) :]
-            pilot.quadratic = self._quadratic(own.reshape(draws, *pilot.state.b.shape))
+            own = own.reshape(draws, *pilot.state.b.shape)
+            pilot.quadratic = self._quadratic(own)
         beta, sd = np.split(pilot.state.population, [width])
         started = [PeopleChain(self, stream, effects) for stream in streams[1:]]
         for chain in started:
             chain.quadratic = pilot.quadratic
+            # A probability's likelihood always levels off, as its link runs to infinity.
+            chain.slow = any(part.link == "probit" for part in self.model.parts)
+            chain.turns = cycle(self._in_turn(pilot.quadratic, own.mean(axis=0)))
             scattered = chain.rng.normal(beta, SCATTER), sd * chain.rng.lognormal(0, 0.5, len(sd))
             chain.place(*scattered, pilot.state.z)
         return started
 
-    def _quadratic(self, draws: np.ndarray) -> Quadratic:
+    def _in_turn(self, usual: Quadratic, b: np.ndarray) -> Iterator[Quadratic]:
+        """The quadratics of a slow chain, fitted only if it asks. Any of them leaves it exact.
+
+        A chain sticks where the likelihood is much flatter than its quadratic, as it is when
+        recollection nears 0. So the spares are flatter, or fitted elsewhere on such a parameter.
+        """
+        yield usual
+        people, first = self.people, self.people.weak[:1]
+        loads = people.expected[..., first]
+        # The pilot itself may have ended on the flat, so count from no lower than the prior's mean.
+        now = np.einsum("ioq,io->q", loads, b) / len(b)
+        rise = (people.mean[first] - now).clip(0)
+        for shift, weight in SPARES:
+            moved = b + loads @ (rise + shift * people.scale[first])
+            yield self._quadratic(moved[None], weight)
+
+    def _quadratic(self, draws: np.ndarray, weight: float = 1.0) -> Quadratic:
         """With the likelihood's slope and expected curvature, on average over some draws of b."""
         people, expected = self.people, self.people.expected
         person = np.repeat(np.arange(len(expected)), np.diff(people.first_row))
@@ -99,8 +137,8 @@ class PeopleSampler:
         for b in draws:
             values = np.einsum("rvo,ro->rv", loads, b[person])
             score, information = score_and_information(chances, values, people.counts)
-            slope += np.nan_to_num(score) / len(draws)
-            curvature += np.nan_to_num(information) / len(draws)
+            slope += weight * np.nan_to_num(score) / len(draws)
+            curvature += weight * np.nan_to_num(information) / len(draws)
         h = np.add.reduceat(np.einsum("rvo,rv->ro", loads, slope), people.first_row[:-1])
         hessian = np.add.reduceat(loads.mT @ curvature @ loads, people.first_row[:-1])
         h += np.einsum("ijk,ik->ij", hessian, draws.mean(axis=0))

@@ -159,7 +159,9 @@ def test_chains_with_a_useless_quadratic_are_still_exact(monkeypatch):
     options = {"draws": 1000, "tune": 50}
     good = run(sampler, np.random.default_rng(1), **options).draws
     real = type(sampler)._quadratic
-    monkeypatch.setattr(type(sampler), "_quadratic", lambda self, draws: real(self, draws + 0.7))
+    monkeypatch.setattr(
+        type(sampler), "_quadratic", lambda self, b, *rest: real(self, b + 0.7, *rest)
+    )
     poor = run(sampler, np.random.default_rng(2), **options).draws
     assert (abs(good.mean(axis=(0, 1)) - poor.mean(axis=(0, 1))) < good.std(axis=(0, 1)) / 5).all()
 
@@ -190,3 +192,14 @@ def test_the_compiled_likelihood_is_numpys(name):
         counts = rng.poisson(1, (2, 5)).astype(float)
         expected = (counts * np.log(model.probabilities(model.natural(linked), 2))).sum()
         assert call(likelihood, linked, counts) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(("name", "people"), [("differencing", 3), ("metad", 3), ("metad", 1)])
+def test_slow_chains_have_the_same_posterior(name, people):
+    trials = invent(name, people, 40, POINTS[name])
+    sampler = build(trials, name, task=DEFINITIONS[name].tasks[0]).sampler(trials)
+    usual, slow = sampler.start(np.random.default_rng(1), 2, effects=False)
+    slow.slow = True
+    a, b = (chain.advance(2000, 3)[50:] for chain in (usual, slow))
+    assert (abs(a.mean(axis=0) - b.mean(axis=0)) < a.std(axis=0) / 5).all()
+    assert b.std(axis=0) == pytest.approx(a.std(axis=0), rel=0.15)
