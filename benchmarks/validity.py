@@ -38,7 +38,9 @@ def artefacts(replications: int = 400) -> Rows:
         design = Design(participants=40, items=160, criterion_diff=0.6, signal_sd=sigma)
 
         def conclusion(number: int, design: Design = design) -> Any:
-            analysis = sdtlib.analyze(sdtlib.simulate(design, 1, number), ["glmm"], draws=300)
+            analysis = sdtlib.analyze(
+                sdtlib.simulate(design, 1, number), ["glmm"], draws=300, bf_effort=0
+            )
             return next(found for found in analysis.findings if found.effect == "dprime_diff")
 
         with ThreadPoolExecutor(cpu_count()) as pool:
