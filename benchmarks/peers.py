@@ -47,8 +47,9 @@ def ours(sample: Callable[..., xr.DataTree], **options: Any) -> tuple[float, flo
 def _nutpie(compiled: Any, adaptation: str, draws: int, limit: float | None) -> Any:
     """The fit and its sampling time, or None if it runs past the limit. Each core has a chain."""
     start, chains = time.perf_counter(), max(2, cpu_count())
+    # One seed gives the timed run the starts of its trial. From a bad start a chain never moves.
     running = nutpie.sample(
-        compiled, draws=draws, tune=TUNE, chains=chains, cores=cpu_count(), seed=draws,
+        compiled, draws=draws, tune=TUNE, chains=chains, cores=cpu_count(), seed=PILOT,
         adaptation=adaptation, progress_bar=False, blocking=False, save_warmup=False,
     )  # fmt: skip
     try:
